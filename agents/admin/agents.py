@@ -5,12 +5,11 @@ from typing import Any
 
 from django.contrib import admin
 
-from agents import hooks
 from agents.models import Agent, Revision
 from agents.models.agents import AgentGroupGrant, AgentUserGrant
 from agents.models.revisions import RecordedAnswer
 from agents.services.agents import delete_agent, update_agent
-from agents.services.revisions import activate_revision
+from agents.services.revisions import activate_revision, activation_obstacles
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.admin.actions import Action, ActionForm, delete
 from evalplatform.admin.records import RecordAdmin
@@ -51,7 +50,7 @@ class ActivationForm(ActionForm):
             self.add_error(None, "An agent has one active revision. Choose one of each agent's.")
 
     def note_on(self, record: Revision) -> str:
-        obstacles = [why for rule in hooks.activation_rules for why in rule(self.actor, record)]
+        obstacles = activation_obstacles(self.actor, record)
         return f"{record.agent}: {' '.join(obstacles) or 'Nothing stands in the way.'}"
 
 

@@ -5,13 +5,13 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
-from agents import hooks
 from agents.models.agents import Agent, follows_run_visibility
 from agents.models.revisions import Revision
 from agents.runtime.messages import Run, Usage
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
 from evalplatform.accounts.models.standing import Standing
 from evalplatform.lib.fields import CharField, JsonField, TextField
+from evalplatform.lib.listeners import notify
 
 # The most that a column of whole numbers holds. A provider may report anything.
 MAX_COUNT = 2**31 - 1
@@ -20,8 +20,8 @@ MAX_COUNT = 2**31 - 1
 class TranscriptQuerySet(ScopedQuerySet["Transcript"]):
     def read_rule(self, actor: User) -> Q:
         rule = ~Q(trigger=Transcript.Trigger.EVAL) & follows_run_visibility(actor)
-        for further in hooks.transcript_rules:
-            rule |= further(actor)
+        for further in notify("transcripts_filtering", actor):
+            rule |= further
         return rule
 
     def condition(self, standing: Standing, role: str, rule: Callable[[], Q]) -> Q:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from django.db import transaction
 from django.db.models import Max
 
-from agents import hooks
 from agents.models import Agent, LanguageModel, RecordedAnswer, Revision
 from agents.runtime.messages import Run
 from agents.runtime.spec_checks import check_spec
@@ -17,6 +16,7 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform.lib.bulk import insert_rows
 from evalplatform.lib.errors import Conflict, Invalid, Refused
+from evalplatform.lib.listeners import notify
 from evalplatform.lib.models import validate
 from evalplatform.lib.values import Json, digest
 
@@ -74,7 +74,7 @@ def add_revision(
     audit(actor, agent.project_id, "revision.created", agent, revision=revision.number)
     if agent.active_revision_id is None and (revision.kind != "recorded" or draft.answers):
         _activate(actor, revision, "")
-    hooks.revision_created.send(Revision, revision=revision, actor=actor)
+    notify("revision_created", revision)
     return revision
 
 
@@ -147,6 +147,10 @@ def _store_answers(revision: Revision, answers: dict[str, list[Run]]) -> None:
 
 
 @transaction.atomic
+def activation_obstacles(actor: User, revision: Revision) -> list[str]:
+    return [why for reasons in notify("revision_activating", actor, revision) for why in reasons]
+
+
 def activate_revision(*, actor: User, revision: Revision, override_reason: str = "") -> None:
     """Raises `Conflict` if a rule stands in the way, unless an admin gives a reason."""
     require_editable(actor, revision.agent)
@@ -154,7 +158,7 @@ def activate_revision(*, actor: User, revision: Revision, override_reason: str =
     revision.agent.active_revision_id = locked.active_revision_id
     if locked.active_revision_id == revision.pk:
         return
-    obstacles = [reason for rule in hooks.activation_rules for reason in rule(actor, revision)]
+    obstacles = activation_obstacles(actor, revision)
     override_reason = override_reason.strip() if obstacles else ""
     if override_reason:
         require_role(actor, revision.project, RoleName.ADMIN)
@@ -169,6 +173,4 @@ def _activate(actor: User, revision: Revision, override_reason: str) -> None:
     agent.save(update_fields=["active_revision", "updated_at"])
     overridden = {"override_reason": override_reason} if override_reason else {}
     audit(actor, agent.project_id, "agent.activated", agent, revision=revision.number, **overridden)
-    hooks.revision_activated.send(
-        Revision, revision=revision, actor=actor, previous=previous, override_reason=override_reason
-    )
+    notify("revision_activated", actor, revision, previous, override_reason)

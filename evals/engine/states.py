@@ -6,9 +6,9 @@ from django.db.models import Count
 from django.utils import timezone
 
 from evalplatform.lib.frozen import give_way_if_frozen
+from evalplatform.lib.listeners import notify
 from evals.engine.summary import summarise
 from evals.models import Execution, JobResult
-from evals.signals import budget_spent, execution_ended
 
 Status = Execution.Status
 COUNTS = ["pass_count", "fail_count", "error_count", "cancelled_count"]
@@ -26,7 +26,7 @@ def pause(execution: Execution, message: str, *, over_budget: bool = False) -> N
     execution.status, execution.message, execution.over_budget = Status.PAUSED, message, over_budget
     execution.save(update_fields=["status", "message", "over_budget", "updated_at"])
     if over_budget:
-        budget_spent.send(Execution, execution=execution)
+        notify("budget_spent", execution)
 
 
 def reopen(execution: Execution) -> None:
@@ -46,7 +46,7 @@ def end(execution: Execution, status: str, message: str = "") -> None:
     execution.finished_at = timezone.now()
     execution.save(update_fields=[*COUNTS, *ENDING, "updated_at"])
     if is_news:
-        execution_ended.send(Execution, execution=execution)
+        notify("execution_ended", execution)
 
 
 def complete_if_done(execution: Execution) -> bool:

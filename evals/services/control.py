@@ -36,14 +36,15 @@ def pause(*, actor: User, execution: Execution) -> Execution:
     return execution
 
 
-def pause_restored() -> int:
+def pause_restored() -> str:
     """Their waiting cases may have run after the backup, so a person decides whether they go on."""
     going_on = Q(status__in=Execution.RUNNABLE) | Q(status=Status.PAUSED, over_budget=True)
-    return Execution.objects.filter(going_on).update(
+    count = Execution.objects.filter(going_on).update(
         status=Status.PAUSED,
         over_budget=False,
         message="Restored from a backup. Resuming repeats any calls made since the backup.",
     )
+    return f"Executions that were under way, now paused: {count:,}." if count else ""
 
 
 @transaction.atomic

@@ -3,10 +3,18 @@
 from contextlib import suppress
 from uuid import UUID
 
+from django.db import transaction
+
 from evalplatform.lib.errors import DomainError
 from evals.models import Execution
 from evals.services.comparisons import compare_whole, default_baseline
 from evals.stats.paired import DEFAULT_MARGIN
+
+
+def check_for_regression(execution: Execution) -> None:
+    if execution.fail_count and execution.eval_run_id:
+        # A comparison reads every result, which must not hold the execution's lock.
+        transaction.on_commit(lambda: mark_if_worse(execution.pk), robust=True)
 
 
 def mark_if_worse(execution_id: UUID) -> None:

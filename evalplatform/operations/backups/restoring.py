@@ -10,10 +10,10 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 
 from evalplatform.lib.errors import Invalid, Refused
+from evalplatform.lib.listeners import notify
 from evalplatform.operations import keys
 from evalplatform.operations.backups import archive, rows
 from evalplatform.operations.backups.schema import Schema, Tables
-from evalplatform.operations.signals import backup_restored
 
 # Migrating fills these by itself. The backup's replace them, since its rows refer to their ids.
 SELF_FILLED = ("auth_permission", "django_content_type")
@@ -42,7 +42,7 @@ def restore_backup(path: Path, *, old_keys: Sequence[str], drop_keys: bool) -> R
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")  # Or the first queries are planned for empty tables.
-    notes = [note for _, note in backup_restored.send(None) if note]
+    notes = [note for note in notify("backup_restored") if note]
     if dropped:
         notes.append(f"Stored keys left out, to be entered again: {dropped:,}.")
     return Restored(manifest, notes)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from evals.models import Channel, Delivery, Execution, Notice, Schedule
+from evals.models import Channel, Delivery, Event, Execution, Notice, Schedule
 
 # How long one process has a notice or a delivery to itself.
 HOLD = timedelta(minutes=2)
@@ -16,6 +16,14 @@ def give_notice(event: str, subject: Execution | Schedule, message: str) -> None
     if Channel.objects.filter(project=subject.project_id, enabled=True).exists():
         about = {"execution" if isinstance(subject, Execution) else "schedule": subject}
         Notice.objects.create(project_id=subject.project_id, event=event, message=message, **about)
+
+
+def announce_end(execution: Execution) -> None:
+    give_notice(Event.FINISHED, execution, execution.message)
+
+
+def announce_spent_budget(execution: Execution) -> None:
+    give_notice(Event.BUDGET_SPENT, execution, execution.message)
 
 
 def claim(record: Notice | Delivery) -> bool:

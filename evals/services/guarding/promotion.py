@@ -102,6 +102,10 @@ def evidence_for(
     ]
 
 
+def obstacles(actor: User, revision: Revision) -> list[str]:
+    return assess(actor=actor, revision=revision).obstacles
+
+
 def assess(*, actor: User, revision: Revision) -> Assessment:
     """Whether the revision may be activated now. The answer is everyone's; the reasons are not."""
     require_visible(actor, revision)

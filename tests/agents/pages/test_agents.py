@@ -1,6 +1,5 @@
 import pytest
 
-from agents import hooks
 from agents.models import Agent
 from agents.services.agents import create_agent
 from agents.services.revisions import Draft
@@ -66,7 +65,9 @@ def test_a_wrong_tool_is_named_and_nothing_typed_is_lost(client, model, tools, a
 def test_a_rule_stops_an_activation_until_an_admin_gives_a_reason(
     client, project, admin, monkeypatch
 ):
-    monkeypatch.setattr(hooks, "activation_rules", [lambda *_: ["It has not passed."]])
+    monkeypatch.setattr(
+        "evals.services.guarding.promotion.obstacles", lambda *_: ["It has not passed."]
+    )
     revision = RevisionFactory(agent=AgentFactory(project=project))
     client.force_login(admin)
 

@@ -1,0 +1,25 @@
+"""Who hears of what. It is how a feature reaches those that it may not import.
+
+`evalplatform.lib.listeners.notify` calls an event's listeners in this order, inside the caller's
+transaction, with the arguments that the event's comment names.
+"""
+
+LISTENERS = {
+    # (execution) It completed, was cancelled or could not go on. A resumed execution ends again.
+    "execution_ended": [
+        "evals.services.guarding.outbox.announce_end",
+        "evals.services.regressions.check_for_regression",
+    ],
+    # (execution) It paused at its own cap or at the project's.
+    "budget_spent": ["evals.services.guarding.outbox.announce_spent_budget"],
+    # (revision)
+    "revision_created": ["evals.services.guarding.ticks.queue_revision"],
+    # (actor, revision) Each returns its reasons against that, as sentences that the actor may read.
+    "revision_activating": ["evals.services.guarding.promotion.obstacles"],
+    # (actor, revision, previous, override_reason)
+    "revision_activated": ["evals.services.guarding.releases.record_release"],
+    # (actor) Each returns a Q for further transcripts that the actor may see.
+    "transcripts_filtering": ["evals.models.results.transcripts_of_visible_results"],
+    # () The data is in place and migrated. Each returns a sentence for the operator, or "".
+    "backup_restored": ["evals.services.control.pause_restored"],
+}
