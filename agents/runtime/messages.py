@@ -67,6 +67,8 @@ class Run(Value):
     duration_ms: float | None = None
     failure: Failure | None = None
     used_fallback: bool = False
+    # The answer stopped at a token limit that the user set.
+    cut_off: bool = False
 
     @property
     def output(self) -> str:
