@@ -8,6 +8,7 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from evalplatform.lib.atomic_write import atomic_write
 from evalplatform.lib.errors import Invalid
 
 CONTENT_TYPES = {
@@ -42,7 +43,7 @@ class Download:
     def save(self, path: Path | str) -> None:
         try:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with Path(path).open("wb") as file:
+            with atomic_write(Path(path)) as file:
                 file.writelines(self.chunks)
         except OSError as error:
             raise Invalid(f"{path} cannot be written: {error.strerror}.") from None

@@ -1,8 +1,9 @@
 """An embedded installation's keys: the current one, then those that it replaced, one a line."""
 
-import os
 import secrets
 from pathlib import Path
+
+from evalplatform.lib.atomic_write import atomic_write
 
 
 def read_keys(path: Path) -> list[str]:
@@ -12,11 +13,8 @@ def read_keys(path: Path) -> list[str]:
 def add_key(path: Path) -> str:
     """Put a new key first. Callers hold the folder's lock."""
     key = secrets.token_urlsafe(50)
-    draft = path.with_suffix(".new")
-    draft.touch(mode=0o600)
-    with draft.open("w") as file:
-        file.writelines(f"{each}\n" for each in [key, *(read_keys(path) if path.exists() else [])])
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    keys = [key, *(read_keys(path) if path.exists() else [])]
+    with atomic_write(path.resolve(), 0o600) as file:
+        file.writelines(f"{each}\n".encode() for each in keys)
+    path.chmod(0o600)
     return key

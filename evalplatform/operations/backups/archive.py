@@ -2,8 +2,6 @@
 
 import base64
 import json
-import os
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +12,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel
 
+from evalplatform.lib.atomic_write import atomic_write
 from evalplatform.lib.batches import batches
 from evalplatform.lib.errors import Invalid
 
@@ -41,16 +40,11 @@ class Manifest(BaseModel):
 @contextmanager
 def create(path: Path) -> Iterator[ZipFile]:
     """Only its owner can read the file, and it gets its name only once it is whole."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as archive:
-                yield archive
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with (
+        atomic_write(path, 0o600) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as archive,
+    ):
+        yield archive
 
 
 def write_table(archive: ZipFile, name: str, rows: Iterable[Sequence[Any]]) -> int:
