@@ -50,7 +50,8 @@ def _element(case: JUnitCase, suite: str) -> Element:
         element.set("time", f"{case.seconds:.3f}")
     if case.outcome in TAGS:
         cause = SubElement(element, TAGS[case.outcome], message=xml_text(case.message))
-        cause.text = xml_text(case.details)
+        # GitLab shows only the text, and other systems only the message.
+        cause.text = xml_text(f"{case.message}\n{case.details}".strip())
     return element
 
 

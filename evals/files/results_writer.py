@@ -63,7 +63,7 @@ def junit_of(
 
 def junit_case(record: Json, *, repeated: bool) -> JUnitCase:
     name = f"{record['case']}: {record['name']}" if record["name"] else record["case"]
-    shown = [key for key in ("reason", "input", "expected", "output") if record[key]]
+    shown = [key for key in ("input", "expected", "output") if record[key]]
     duration = record["duration_ms"]
     return JUnitCase(
         name=f"{name} (repeat {record['repeat'] + 1})" if repeated else name,

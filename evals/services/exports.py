@@ -8,6 +8,7 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform.lib.downloads import Download
 from evalplatform.lib.errors import Invalid
+from evalplatform.lib.large_rows import large_rows
 from evals.files.results_writer import junit_of, result_rows
 from evals.files.set_writer import SET_FORMATS, json_line, set_chunks
 from evals.files.sheets import csv_chunks, xlsx_chunks
@@ -15,7 +16,7 @@ from evals.models import EvalSet, Execution, JobResult, TestCase
 from evals.models.cases import TestCaseQuerySet
 from evals.scoring.cases import Case
 from evals.services.report import report_chunks
-from evals.services.result_records import ROWS_AT_ONCE, function_keys, result_records
+from evals.services.result_records import function_keys, result_records
 
 EXECUTION_FORMATS = ("jsonl", "csv", "xlsx", "junit", "html")
 
@@ -55,9 +56,8 @@ def export_set(*, actor: User, eval_set: EvalSet, format: str) -> Download:
 
 
 def exported_cases(cases: TestCaseQuerySet) -> Iterator[Case]:
-    rows = cases.in_order().values_list("key", "current__content")
-    for key, content in rows.iterator(ROWS_AT_ONCE):
-        yield Case.model_validate(content | {"key": key})
+    for row in large_rows(cases.in_order(), ["key"], ["current__content"]):
+        yield Case.model_validate(row["current__content"] | {"key": row["key"]})
 
 
 def _check_format(format: str, offered: Collection[str], subject: str) -> None:

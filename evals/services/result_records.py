@@ -3,28 +3,23 @@
 from collections.abc import Iterator
 
 from agents.runtime.messages import Run
+from evalplatform.lib.large_rows import large_rows
 from evalplatform.lib.values import Json
 from evals.files.set_writer import shown_input
 from evals.models import Execution, JobResult
 from evals.models.results import JobResultQuerySet
 from evals.scoring.cases import Case
 
-# A row may hold megabytes, so few are in memory at once.
-ROWS_AT_ONCE = 200
 # Read as plain values: model instances refer to each other, and would wait for the collector.
 FIELDS = (
-    "pk",
     "case__key",
     "repeat",
     "outcome",
     "score",
-    "error",
     "must_pass",
-    "functions",
-    "version__content",
     "version__fingerprint",
-    "transcript__content",
 )
+LARGE_FIELDS = ("error", "functions", "version__content", "transcript__content")
 
 
 def result_records(
@@ -39,8 +34,8 @@ def result_records(
         "total_count": execution.total_count,
         "scoring": execution.plan.scoring_digests,
     }
-    for row in results.in_order().values(*FIELDS).iterator(ROWS_AT_ONCE):
-        yield _record(dict(row), instruction) | about_the_execution
+    for row in large_rows(results.in_order(), FIELDS, LARGE_FIELDS):
+        yield _record(row, instruction) | about_the_execution
 
 
 def function_keys(results: JobResultQuerySet) -> list[str]:

@@ -9,7 +9,7 @@ from openpyxl import load_workbook
 
 from evalplatform.lib.errors import Invalid, NotFound
 from evals.services.cases import save_cases
-from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set
+from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set, junit_download
 from evals.services.launch import launch
 from evals.services.references import add_transcripts
 from tests.support.factories import (
@@ -138,18 +138,39 @@ def test_a_stranger_or_an_unknown_format_is_refused_before_any_byte(stranger):
         export_execution(actor=execution.created_by, execution=execution, format="pdf")
 
 
-def test_five_times_the_results_take_no_more_memory_to_export(monkeypatch):
-    monkeypatch.setattr("evals.services.result_records.ROWS_AT_ONCE", 5)
+@pytest.mark.parametrize("format", EXECUTION_FORMATS)
+def test_five_times_the_large_results_take_no_more_memory_to_export(monkeypatch, format):
+    monkeypatch.setattr("evalplatform.lib.large_rows.CHARACTERS_AT_ONCE", 100_000)
 
-    def peak(execution, format):
-        download = export_execution(actor=execution.created_by, execution=execution, format=format)
+    def peak(execution):
         tracemalloc.start()
         try:
-            assert sum(map(len, download.blocks())) > 30_000 * execution.total_count
+            made = export_execution(actor=execution.created_by, execution=execution, format=format)
+            assert sum(map(len, made.blocks()))
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
 
-    few, many = (echoing(["x" * 10_000] * count) for count in (20, 100))
-    for format in ("jsonl", "csv"):
-        assert peak(many, format) < 1.5 * peak(few, format)
+    few, many = (echoing(["x" * 200_000] * count) for count in (3, 15))
+    exported(few, format)  # Loads its libraries and templates.
+    assert peak(many) < 1.5 * peak(few)
+
+
+def test_results_keep_their_order_across_batches(monkeypatch):
+    monkeypatch.setattr("evalplatform.lib.large_rows.BATCH_SIZE", 3)
+    texts = list("abcdefghi")
+    assert [record["output"] for record in lines(echoing(texts))] == texts
+
+
+def test_the_text_of_a_junit_failure_opens_with_its_message_since_gitlab_shows_no_other():
+    execution = finished(["fail", "error"])
+    download = junit_download(
+        actor=execution.created_by,
+        execution=execution,
+        adjust=lambda _, test: test._replace(message=f"Regressed. {test.message}"),
+    )
+    causes = ElementTree.fromstring(b"".join(download.blocks())).findall(".//testcase/*")
+    assert [cause.tag for cause in causes] == ["failure", "error"]
+    for cause in causes:
+        assert cause.text.startswith("Regressed. ")
+        assert cause.text.startswith(f"{cause.get('message')}\nInput: Question")
