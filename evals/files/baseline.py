@@ -81,7 +81,7 @@ def parse_baseline(data: bytes) -> Side:
 
 def _values(data: bytes) -> Iterator[tuple[int, Any]]:
     try:
-        yield from json_values(decode(data))
+        yield from json_values(decode(data), longest=len(data))  # Answers outgrow a case's fields.
     except Invalid as error:
         raise Invalid(f"{error} {HOW_TO_MAKE}") from None
 

@@ -23,6 +23,14 @@ def too_wide(row: int) -> Invalid:
     return Invalid(f"row {row}: past the limit of {MAX_COLUMNS:,} columns.")
 
 
+def longest_field() -> int:
+    """In characters as a file spells them, escapes and all. More is refused without parsing it.
+
+    This only bounds memory. The exact limit is checked later, where the column is known.
+    """
+    return min(8 * LIMITS.max_field_bytes, 2**31 - 1)
+
+
 def check_size(size: int) -> None:
     if size > LIMITS.max_upload_bytes:
         raise past_limit("max_upload_bytes")

@@ -8,7 +8,7 @@ from itertools import islice
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS
-from evals.files.bounds import past_limit
+from evals.files.bounds import longest_field, past_limit
 from evals.files.header import ROWS_SEARCHED_FOR_HEADER, Row, find_header
 from evals.files.table import Table, filled_rows, table_of_rows
 
@@ -25,8 +25,7 @@ class StrayQuote(Invalid):
 
 
 def read_csv(text: str, wanted: Collection[str] = ()) -> Table:
-    # This only bounds memory. The exact limit is checked later, where the column is known.
-    csv.field_size_limit(min(8 * LIMITS.max_field_bytes, 2**31 - 1))
+    csv.field_size_limit(longest_field())
     if hint := HINT.match(text):
         text, separator = text[hint.end() :], hint[1]
     else:
@@ -81,10 +80,19 @@ def _fit(text: str, separator: str, wanted: Collection[str]) -> tuple[int, float
     return header.known, lengths.count(lengths[0]) / len(top), header.width
 
 
+def _lines(text: str, separator: str) -> Iterator[str]:
+    """The parser bounds a cell, but not the cells into which it splits a huge, unquoted text."""
+    longest = longest_field()
+    for number, line in enumerate(LINE.finditer(text), 1):
+        start, end = line.span()
+        if end - start > longest and text.count(separator, start, end) > longest:
+            raise past_limit("max_field_bytes", f"line {number}")
+        yield line[0]
+
+
 def _rows(text: str, separator: str, quoted: bool = True) -> Iterator[Row]:
-    lines = (match[0] for match in LINE.finditer(text))
     reader = csv.reader(
-        lines,
+        _lines(text, separator),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,

@@ -9,7 +9,8 @@ from typing import Any
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS
-from evals.files.bounds import past_limit
+from evals.files.bounded_json import BoundedDecoder, TooLong
+from evals.files.bounds import longest_field, past_limit
 from evals.files.scalars import Spelled
 
 # Between records, stray commas and comment lines can mean nothing else.
@@ -46,16 +47,21 @@ def json_in(text: str) -> Any:
         return None
 
 
-def json_values(text: str) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with its line. A top-level list gives its items."""
-    return ((line, value) for line, value, _ in json_entries(text))
+def json_values(text: str, longest: int | None = None) -> Iterator[tuple[int, Any]]:
+    """Each top-level value with its line. A top-level list gives its items.
+
+    `longest` is for a file whose fields may be longer than a case's.
+    """
+    return ((line, value) for line, value, _ in json_entries(text, longest))
 
 
-def json_entries(text: str) -> Iterator[tuple[int, Any, int | None]]:
+def json_entries(text: str, longest: int | None = None) -> Iterator[tuple[int, Any, int | None]]:
     """The same, each with the position at which its list opens, if it is in one."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    _check_count(text)
+    longest = longest or longest_field()
+    _check_count(text, longest)
+    decoder = BoundedDecoder(DECODER, text, longest)
     line, counted, position = 1, 0, 0
     opening: int | None = None
     while (position := _skip_gap(text, position)) < len(text):
@@ -64,13 +70,13 @@ def json_entries(text: str) -> Iterator[tuple[int, Any, int | None]]:
             continue
         line += text.count("\n", counted, position)
         counted = position
-        value, position = _value_at(text, position, line)
+        value, position = _value_at(decoder, position, line)
         yield line, value, opening
     if opening is not None:
         raise Invalid(f"line {line}: the list never closes. The file may be cut short.")
 
 
-def _check_count(text: str) -> None:
+def _check_count(text: str, longest: int) -> None:
     """Count lines, or the items of the first list, far more cheaply than they can be read."""
     if text.count("{") <= LIMITS.max_cases_per_set:
         return
@@ -78,10 +84,10 @@ def _check_count(text: str) -> None:
         raise past_limit("max_cases_per_set")
     if not (opening := FIRST_LIST.match(text)):
         return
-    position, decoder = opening.end(), json.JSONDecoder()
+    position, decoder = opening.end(), BoundedDecoder(json.JSONDecoder(), text, longest)
     with suppress(ValueError, RecursionError):  # The list's end, or a fault that is named later.
         for _ in range(LIMITS.max_cases_per_set + 1):
-            _, position = decoder.raw_decode(text, _skip_gap(text, position))
+            _, position = decoder.value_at(_skip_gap(text, position))
         raise past_limit("max_cases_per_set")
 
 
@@ -90,9 +96,11 @@ def _skip_gap(text: str, position: int) -> int:
     return gap.end() if gap else position
 
 
-def _value_at(text: str, position: int, line: int) -> tuple[Any, int]:
+def _value_at(decoder: BoundedDecoder, position: int, line: int) -> tuple[Any, int]:
     try:
-        return DECODER.raw_decode(text, position)
+        return decoder.value_at(position)
+    except TooLong as error:
+        raise past_limit("max_field_bytes", f"line {line}, {error}") from None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         where = f"{f'line {error.lineno}, ' * (error.lineno != line)}character {error.colno}"

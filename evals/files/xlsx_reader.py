@@ -16,7 +16,7 @@ from openpyxl.utils import range_boundaries
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS
-from evals.files.bounds import MAX_COLUMNS, check_size, past_limit
+from evals.files.bounds import MAX_COLUMNS, check_size, longest_field, past_limit
 from evals.files.columns import candidates, listed, nearest, simplified
 from evals.files.header import ROWS_SEARCHED_FOR_HEADER, Row, header_rows
 from evals.files.source import located
@@ -79,8 +79,14 @@ def _opened(data: bytes) -> Iterator[tuple[zipfile.ZipFile, list[Any]]]:
 def _check_limits(archive: zipfile.ZipFile) -> None:
     """Before parsing, which is slow. zipfile never unpacks more than an entry declares."""
     check_size(sum(entry.file_size for entry in archive.infolist()))
+    long_text = re.compile(rb">[^<]{%d}" % longest_field())
     for name in archive.namelist():
-        rows = archive.read(name).count(b"</c></row>") if "worksheets/" in name else 0
+        if "worksheets/" not in name and "sharedStrings" not in name:
+            continue
+        xml = archive.read(name)
+        if name.endswith(".xml") and long_text.search(xml):
+            raise past_limit("max_field_bytes", "a cell")
+        rows = xml.count(b"</c></row>")
         if rows > LIMITS.max_cases_per_set + ROWS_SEARCHED_FOR_HEADER:
             raise past_limit("max_cases_per_set")
 

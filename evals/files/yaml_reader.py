@@ -9,7 +9,7 @@ import yaml
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS, MB
-from evals.files.bounds import past_limit
+from evals.files.bounds import longest_field, past_limit
 from evals.files.scalars import Bare, is_null
 
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -135,6 +135,7 @@ class _Builder:
         self.stack = [_Open(documents)]
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.alias_budget = alias_budget
+        self.longest = longest_field()
         self.weight = 0
 
     def take(self, event: Any) -> None:
@@ -145,6 +146,8 @@ class _Builder:
                     f"line {event.start_mark.line + 1}: `{self.stack[-1].key}` has no value. Give "
                     "it one, or quote text that starts with `{` or holds a comma."
                 )
+            if len(event.value) > self.longest:
+                raise past_limit("max_field_bytes", f"line {event.start_mark.line + 1}")
             value, weight = _scalar(event), len(event.value) + 8
             self.weight += weight
             if event.anchor:

@@ -1,13 +1,17 @@
 import gzip
 import io
 import json
+import tracemalloc
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS, MB
+from evals.files.json_reader import json_values
 from evals.files.source import read_path, read_stream
-from tests.support.files import read, refusal, workbook
+from tests.support.files import json_objects, read, refusal, workbook
 
 
 def files_of(inputs):
@@ -86,3 +90,58 @@ def test_a_row_of_too_many_columns_is_refused():
     row = ["a"] * 1001
     assert "1,000 columns" in refusal("input,expected\n" + ",".join(row))
     assert "1,000 columns" in refusal(workbook(Cases=[["input"], row]), "a.xlsx")
+
+
+HUGE_FIELDS = {
+    "a text": json.dumps("x" * 2_000_000),
+    "a list": json.dumps([[]] * 500_000),
+    "a list in an object": json.dumps({"a": {"b": {"c": [0] * 500_000}}}),
+}
+
+
+@pytest.mark.parametrize("field", HUGE_FIELDS)
+@pytest.mark.parametrize("around", ["%s", '{"input": "a"}\n%s', "[%s]", '{"cases": [%s]}'])
+def test_a_huge_json_field_is_refused_before_it_is_parsed(monkeypatch, field, around):
+    monkeypatch.setattr(LIMITS, "max_field_bytes", 1000)
+    monkeypatch.setattr(LIMITS, "max_cases_per_set", 100)
+    data = (around % f'{{"input": "a", "metadata": {HUGE_FIELDS[field]}}}').encode()
+    tracemalloc.start()
+    try:
+        assert "limit of 1,000 bytes in a field" in refusal(data, "a.json")
+        assert tracemalloc.get_traced_memory()[1] < 1.5 * len(data)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "place"),
+    [
+        ("a.csv", "input,expected\na," + "b," * 900, "line 2"),
+        ("a.xlsx", workbook(Cases=[["input"], ["a" * 900]]), "a cell"),
+        ("a.yaml", "- input: a\n- input: " + "a" * 900, "line 2"),
+    ],
+    ids=["csv", "xlsx", "yaml"],
+)
+def test_other_readers_refuse_a_huge_field_before_they_build_a_table(
+    monkeypatch, name, content, place
+):
+    monkeypatch.setattr(LIMITS, "max_field_bytes", 100)
+    assert f"{place}: past the limit of 100 bytes in a field" in refusal(content, name)
+
+
+@given(st.lists(json_objects, min_size=1, max_size=8), st.integers(0, 2), st.data())
+def test_json_reads_the_same_through_a_small_window_and_so_do_its_faults(values, indent, data):
+    text = json.dumps({"cases": values}, indent=indent or None)
+    longest = max(len(json.dumps(value, indent=2)) for value in values) * 3 + 20
+    text += " " * longest
+    cut = data.draw(st.integers(0, len(text)))
+
+    def outcome(text, longest):
+        try:
+            return list(json_values(text, longest))
+        except Invalid as error:
+            return str(error)
+
+    assert outcome(text, longest) == [(1, {"cases": values})]
+    damaged = f"{text[:cut]}\x01{text[cut:]}"
+    assert outcome(damaged, longest) == outcome(damaged, len(damaged))
