@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
 
+from agents.runtime.clock import paused
 from agents.runtime.errors import Halt
 from agents.runtime.specs import Addressed, Endpoint
 from evalplatform.lib.credentials import Credentials, split_url
@@ -32,7 +33,9 @@ class Keys:
         if self._secrets is None:
             raise Halt("This call needs a stored key, and none can be read here.")
         try:
-            return await self._secrets(secret_id, url)
+            # Waiting for our own database is not the agent's time.
+            with paused():
+                return await self._secrets(secret_id, url)
         except DomainError as error:
             raise Halt(str(error)) from error
 

@@ -1,12 +1,19 @@
-"""Tells a full disk from the other ways in which a write fails."""
+"""Tells a full disk and an outage from the other ways in which a write fails."""
 
 import errno
+
+from django.db import InterfaceError, InternalError, OperationalError
 
 from evalplatform.lib.errors import DomainError
 
 # SQLite reports a write that was cut short as an I/O error.
 FULL_SQLITE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
 FULL_POSTGRES = "53100"
+OUTAGE_SQLITE = tuple(
+    f"SQLITE_{name}" for name in ("BUSY", "LOCKED", "PROTOCOL", "FULL", "IOERR", "CANTOPEN")
+)
+# Connection, read-only standby, idle session, deadlock, resources, lock, shutdown and I/O.
+OUTAGE_POSTGRES = ("08", "25006", "25P03", "40", "53", "55P03", "57", "58")
 
 
 class DiskFull(DomainError):
@@ -14,6 +21,16 @@ class DiskFull(DomainError):
 
     def __init__(self) -> None:
         super().__init__("The disk is full, so nothing more can be saved. Make room on it.")
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same statement may work later. Drivers use these classes for bad data too."""
+    if not isinstance(error, OperationalError | InterfaceError | InternalError):
+        return False
+    cause = error.__cause__
+    code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
+    # Without a code, the database did not answer at all.
+    return not code or code.startswith(OUTAGE_SQLITE + OUTAGE_POSTGRES)
 
 
 def is_disk_full(error: BaseException) -> bool:

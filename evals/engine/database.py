@@ -6,16 +6,17 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from django.db import InterfaceError, InternalError, OperationalError, connections
+from django.db import connections
 
 from evalplatform.lib.dispatch import stopping
-from evalplatform.lib.storage import DiskFull, is_disk_full
+from evalplatform.lib.storage import DiskFull, is_disk_full, is_outage
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-LONGEST_WAIT = 2.0
+# Under the time that `leases.lapsed` gives a holder to renew.
+LONGEST_WAIT = 0.5
 
 
 class DatabaseThread:
@@ -40,7 +41,9 @@ class DatabaseThread:
         while True:
             try:
                 return function(*args)
-            except (OperationalError, InterfaceError, InternalError) as error:
+            except Exception as error:
+                if not is_outage(error):
+                    raise
                 connections.close_all()
                 full = is_disk_full(error)
                 if full and not self._waits_for_room:

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 
 from agents.services.secrets import open_runtime
 from evalplatform.lib.dispatch import stopping
-from evalplatform.lib.storage import DiskFull
+from evalplatform.lib.storage import DiskFull, is_outage
 from evals.engine.capacity import Seat, capacity
 from evals.engine.database import DatabaseThread
 from evals.engine.drain import Drain
@@ -66,9 +65,9 @@ async def _drain(
             finally:
                 await pool.break_off()
         work_is_left = await database.call(ledger.release, pool.take_report(), pool.halt)
-    except (DiskFull, OperationalError, InterfaceError):
-        raise
     except Exception as error:
+        if isinstance(error, DiskFull) or is_outage(error):
+            raise
         # Trying again would pay for the same calls and fail in the same way.
         logger.exception("Execution %s could not go on", execution_id)
         message = f"An unexpected {type(error).__name__} stopped it. See the log."

@@ -1,11 +1,14 @@
 """A job's hold on results. It lasts while its row does, and the row goes once it has lapsed."""
 
+import time
 from collections.abc import Collection
 from datetime import timedelta
+from typing import TypeVar
 from uuid import UUID
 
 from django.conf import settings
-from django.db.models import Expression
+from django.db import connection, transaction
+from django.db.models import Expression, Model, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -13,6 +16,11 @@ from agents.runtime.messages import Failure
 from evals.models import Execution, JobResult, Lease
 
 State = JobResult.State
+M = TypeVar("M", bound=Model)
+
+# A writer that waits for SQLite's lock tries it this often.
+LOCK_POLL_SECONDS = 0.1
+LOCK_POLLS = 10
 
 UNSAFE = Failure(
     kind="agent",
@@ -29,11 +37,25 @@ def expiry() -> Expression:
     return Now() + timedelta(seconds=settings.LEASE_SECONDS)
 
 
+def lapsed(holders: QuerySet[M]) -> QuerySet[M]:
+    """Rows whose `expires_at` passed although they could be renewed. Call it with no lock held."""
+    expired = holders.filter(expires_at__lt=Now())
+    if connection.vendor == "sqlite" and expired.exists():
+        # SQLite has one writer, so nobody can renew during a long write, such as an import.
+        # Wait for its end, and then let those who queued behind it have their turn.
+        for _ in range(LOCK_POLLS):
+            time.sleep(LOCK_POLL_SECONDS)
+            with transaction.atomic():
+                pass
+    return expired
+
+
 def release_lapsed(execution: Execution) -> int:
-    lapsed = list(execution.leases.filter(expires_at__lt=Now()).values_list("pk", flat=True))
-    for lease_id in lapsed:
+    """For a locked execution in which `lapsed` has found a lease."""
+    ids = list(execution.leases.filter(expires_at__lt=Now()).values_list("pk", flat=True))
+    for lease_id in ids:
         release(execution, lease_id)
-    return len(lapsed)
+    return len(ids)
 
 
 def release(execution: Execution, lease_id: UUID) -> None:

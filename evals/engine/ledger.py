@@ -27,14 +27,19 @@ class Ledger:
         self._plan = plan
         self._lease_id = uuid4()
 
-    @transaction.atomic
     def acquire(self) -> bool:
+        others = Lease.objects.filter(execution=self._execution_id)
+        return self._acquire(take_over=leases.lapsed(others).exists())
+
+    @transaction.atomic
+    def _acquire(self, *, take_over: bool) -> bool:
         execution = states.lock(self._execution_id)
         if execution is None or execution.status not in Execution.RUNNABLE:
             return False
         if execution.project.queue_paused:
             return False
-        leases.release_lapsed(execution)
+        if take_over:
+            leases.release_lapsed(execution)
         Lease.objects.get_or_create(
             pk=self._lease_id, defaults={"execution": execution, "expires_at": leases.expiry()}
         )

@@ -1,22 +1,43 @@
 """Writes what a job reports. Only results that its lease still holds are touched."""
 
+import logging
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 from uuid import UUID, uuid4
 
+from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Transcript
+from agents.runtime.messages import Failure
 from evalplatform.lib.bulk import insert_rows, update_rows
+from evalplatform.lib.storage import is_outage
 from evals.engine.spending import Spend, charge
 from evals.engine.work import Report, Work
 from evals.models import Execution, JobResult
+from evals.scoring.results import CaseScore
+
+logger = logging.getLogger(__name__)
 
 State = JobResult.State
 Row = dict[str, Any]
 
 # The most that the column holds.
 MAX_TRIES = 2**15 - 1
+
+NOT_STORED = CaseScore(
+    outcome="error",
+    failure=Failure(
+        kind="agent",
+        message="The database could not store this result. See the log.",
+        detail={"code": "not_stored"},
+        # The agent has run, and may have had side effects.
+        repeatable=False,
+    ),
+)
 
 
 def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | None]) -> None:
@@ -25,7 +46,13 @@ def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | No
     going_on = held.keys() - ended.keys()
     answered = [work for work in report.answered if work.id in going_on]
     spend = Spend()
-    _save_transcripts(execution, [*answered, *ended.values()], held, spend)
+    unsaved = [work for work in (*answered, *ended.values()) if work.run and not held[work.id]]
+    refused = _write_each(partial(_save_transcripts, execution, held), unsaved)
+    # An answer that was refused is offered again when its result ends, and is charged then.
+    answered = [work for work in answered if held[work.id]]
+    for work in unsaved:
+        if held[work.id] or work.id in ended:
+            work.add_answer_to(spend)
 
     started = [{"id": w.id, **_start(w)} for w in report.started if w.id in going_on]
     update_rows(JobResult, started, state=State.ACTIVE)
@@ -36,15 +63,20 @@ def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | No
     # With its answer saved the agent is not run again, so nothing could be repeated.
     checkpoints = [{"id": work.id, "transcript_id": held[work.id]} for work in answered]
     update_rows(JobResult, checkpoints, unsafe_sent=False)
-    endings = [_ending(work, held[work.id]) for work in ended.values()]
-    update_rows(JobResult, endings, lease_id=None, unsafe_sent=False)
+    scored = [work for work in ended.values() if work not in refused]
+    refused |= _write_each(partial(_save_endings, held), scored)
+    failed = [replace(work, score=NOT_STORED) for work in ended.values() if work in refused]
+    _save_endings(held, failed)
 
     if not (ended or answered):
         return
     for work in ended.values():
         work.add_scoring_to(spend)
     charge(execution, spend)
-    outcomes = Counter(row["outcome"] for row in endings)
+    outcomes = Counter(
+        work.score.outcome if work.score and work not in refused else "error"
+        for work in ended.values()
+    )
     execution.pass_count += outcomes["pass"]
     execution.fail_count += outcomes["fail"]
     execution.error_count += outcomes["error"]
@@ -53,25 +85,46 @@ def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | No
     execution.save(update_fields=[*counts, "last_activity_at", "updated_at"])
 
 
+def _write_each(write: Callable[[list[Work]], None], works: list[Work]) -> set[Work]:
+    """Write all that the database takes, together if it can. Return those that it refuses."""
+    if not works:
+        return set()
+    try:
+        with transaction.atomic():
+            write(works)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        if len(works) > 1:
+            return {refused for work in works for refused in _write_each(write, [work])}
+        logger.exception("Result %s could not be stored", works[0].id)
+        return set(works)
+    return set()
+
+
 def _save_transcripts(
-    execution: Execution, works: list[Work], held: dict[UUID, UUID | None], spend: Spend
+    execution: Execution, held: dict[UUID, UUID | None], works: list[Work]
 ) -> None:
-    rows, now = [], timezone.now()
+    rows, now = {}, timezone.now()
     for work in works:
-        if work.run and held[work.id] is None:
-            held[work.id] = uuid4()
-            work.add_answer_to(spend)
+        if work.run:
             times = {"created_at": work.started_at, "finished_at": work.finished_at or now}
-            rows.append({"id": held[work.id], **times, **Transcript.columns(work.run)})
+            rows[work.id] = {"id": uuid4(), **times, **Transcript.columns(work.run)}
     insert_rows(
         Transcript,
-        rows,
+        list(rows.values()),
         project_id=execution.project_id,
         created_by_id=execution.created_by_id,
         agent_id=execution.agent_id,
         revision_id=execution.revision_id,
         trigger=Transcript.Trigger.EVAL.value,
     )
+    held.update({result_id: row["id"] for result_id, row in rows.items()})
+
+
+def _save_endings(held: dict[UUID, UUID | None], works: list[Work]) -> None:
+    endings = [_ending(work, held[work.id]) for work in works]
+    update_rows(JobResult, endings, lease_id=None, unsafe_sent=False)
 
 
 def _start(work: Work) -> Row:
