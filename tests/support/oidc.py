@@ -44,6 +44,15 @@ class OidcServer:
     def rotate_keys(self):
         requests.post(f"{self.url}/rotate", timeout=30).raise_for_status()
 
+    @contextmanager
+    def taking_only(self, method):
+        """Meanwhile, clients have one way to authenticate."""
+        requests.post(f"{self.url}/rotate?method={method}", timeout=30).raise_for_status()
+        try:
+            yield
+        finally:
+            self.rotate_keys()
+
     def sign_in(self, url, subject):
         """Fill in the server's own forms, and return the address that it sends the browser to."""
         with requests.Session() as browser:

@@ -22,10 +22,14 @@ const machine = (client_id) => ({
 });
 const browser = { client_id: "console", client_secret: "secret", redirect_uris: [redirectUri] };
 
-function provider() {
+function provider(method) {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   return new Provider(issuer, {
     jwks: { keys: [{ ...privateKey.export({ format: "jwk" }), kid: randomUUID() }] },
+    ...(method && {
+      clientAuthMethods: [method],
+      clientDefaults: { token_endpoint_auth_method: method },
+    }),
     clients: [machine("pipeline"), machine("unmapped"), machine("short-lived"), browser],
     claims: { email: ["email", "email_verified"], profile: ["preferred_username"] },
     conformIdTokenClaims: false,
@@ -52,8 +56,9 @@ function provider() {
 
 let handle = provider();
 server.on("request", (request, response) => {
-  if (request.url !== "/rotate") return handle(request, response);
-  handle = provider();
+  const { pathname, searchParams } = new URL(request.url, issuer);
+  if (pathname !== "/rotate") return handle(request, response);
+  handle = provider(searchParams.get("method"));
   response.end();
 });
 console.log(`issuer ${issuer}`);

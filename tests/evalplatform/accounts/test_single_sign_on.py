@@ -92,6 +92,21 @@ def test_a_wrong_client_secret_is_explained_in_the_log(
     assert "invalid_client" in caplog.text
 
 
+@pytest.mark.parametrize("method", ["client_secret_basic", "client_secret_post"])
+def test_the_secret_is_sent_as_discovery_asks(client, visit_issuer, linked, oidc_server, method):
+    with oidc_server.taking_only(method):
+        client.get(visit_issuer(client, "known"))
+    assert who(client) == linked
+
+
+def test_an_issuer_that_takes_no_method_of_ours_is_explained_in_the_log(
+    client, visit_issuer, linked, oidc_server, caplog
+):
+    with oidc_server.taking_only("client_secret_jwt"):
+        assert "did not finish" in client.get(visit_issuer(client, "known"), follow=True).text
+    assert "The issuer takes ['client_secret_jwt']" in caplog.text
+
+
 def test_the_issuer_is_reached_under_the_outbound_rule(db, client, oidc_server, settings, caplog):
     settings.OUTBOUND_ALLOW = ""
     sent = client.post("/oidc/start", {"issuer": settings.OIDC_ISSUERS[oidc_server.url].key})

@@ -25,6 +25,8 @@ from evalplatform.settings.issuers import Issuer
 
 logger = logging.getLogger(__name__)
 
+AUTH_METHODS = ("client_secret_basic", "client_secret_post")
+
 
 class GuardedSession(OAuth2Session):
     """Authlib speaks through requests, whose last step we replace with the guarded client."""
@@ -42,6 +44,19 @@ class GuardedSession(OAuth2Session):
 
 class RelyingParty(DjangoOAuth2App):
     client_cls = GuardedSession
+
+    def fetch_access_token(self, *args: Any, **kwargs: Any) -> Any:
+        if self.client_secret:
+            self.client_kwargs["token_endpoint_auth_method"] = self._auth_method()
+        return super().fetch_access_token(*args, **kwargs)
+
+    def _auth_method(self) -> str:
+        """Authlib ignores what discovery offers. An issuer that names nothing takes the first."""
+        offered = self.load_server_metadata().get("token_endpoint_auth_methods_supported")
+        for method in AUTH_METHODS:
+            if not offered or method in offered:
+                return method
+        raise ValueError(f"The issuer takes {offered}, and we can send only {AUTH_METHODS}.")
 
 
 def send_to_issuer(request: HttpRequest, issuer: Issuer, redirect_uri: str) -> HttpResponse:
