@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 
 # The waits, in seconds, before each further attempt.
 RETRY_AFTER = (5, 60, 300, 1800, 7200, 18_000, 36_000)
+# The most that a receiver's Retry-After can put an attempt off.
+MAX_WAIT_SECONDS = 86_400
 AT_ONCE = 32
 # So that one dead receiver's backlog cannot crowd out the other channels.
 AT_ONCE_PER_CHANNEL = 4
@@ -112,12 +114,17 @@ def _log(claimed: Delivery, outcome: Outcome) -> None:
     gone = outcome.status == HTTPStatus.GONE
     if gone:
         Channel.objects.filter(pk=delivery.channel_id).update(enabled=False)
+    not_before = now + timedelta(seconds=min(outcome.retry_after, MAX_WAIT_SECONDS))
+    if outcome.retry_after:
+        sooner = Delivery.objects.filter(channel=delivery.channel_id, due_at__lt=not_before)
+        free = sooner.select_for_update(skip_locked=True).values("pk")
+        Delivery.objects.filter(pk__in=free).update(due_at=not_before)
     if not outcome.error:
         delivery.state, delivery.due_at = Delivery.State.DELIVERED, None
     elif delivery.due_at != claimed.due_at:
         pass  # It was sent again, or taken over, meanwhile. That attempt decides.
     elif outcome.worth_retrying and not gone and delivery.failures < len(RETRY_AFTER):
-        delivery.due_at = now + timedelta(seconds=RETRY_AFTER[delivery.failures])
+        delivery.due_at = max(now + timedelta(seconds=RETRY_AFTER[delivery.failures]), not_before)
         delivery.failures += 1
     else:
         delivery.state, delivery.due_at = Delivery.State.FAILED, None

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from django.core.mail import EmailMessage
 from standardwebhooks import Webhook
 
+from agents.runtime.retries import retry_after
 from agents.services.secrets import network_policy
 from evalplatform.lib.credentials import split_url
 from evalplatform.lib.outbound import OutboundError, fetch
@@ -35,6 +36,8 @@ class Outcome:
     error: str = ""
     status: int | None = None
     worth_retrying: bool = True
+    # The seconds that the receiver asked us to wait.
+    retry_after: float = 0
 
 
 def send(parcel: Parcel) -> Outcome:
@@ -80,7 +83,8 @@ def _post(address: str, body: str, headers: dict[str, str]) -> Outcome:
     if response.ok:
         return Outcome(status=response.status)
     said = excerpt(scrub(response.text, urlsplit(url).path.split("/")), credentials)
-    return Outcome(f"The receiver answered {response.status}. {said}".strip(), response.status)
+    error = f"The receiver answered {response.status}. {said}".strip()
+    return Outcome(error, response.status, retry_after=retry_after(response.headers) or 0)
 
 
 def _send_mail(parcel: Parcel) -> Outcome:

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 
 import pytest
 from django.db import connections
@@ -8,7 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from evalplatform.accounts.models import AuditEvent, Membership
 from evals.models import Delivery
-from evals.services.guarding.deliveries import RETRY_AFTER, deliver_due
+from evals.services.guarding.deliveries import AT_ONCE_PER_CHANNEL, RETRY_AFTER, deliver_due
 from evals.services.guarding.notices import announce_due
 from evals.services.guarding.payloads import inert
 from tests.support.api import Api
@@ -106,6 +107,34 @@ def test_a_delivery_is_retried_logged_and_sent_again_under_one_id(api, receiver)
     shown = str([log, api.list("channel"), list(AuditEvent.objects.values("detail"))])
     assert "s3cret" not in shown
     assert channel["signing_secret"] not in shown
+
+
+@pytest.mark.parametrize(
+    ("asked", "wait"),
+    [
+        ("900", 900),
+        ("1", 5),
+        ("soon", 5),
+        ("1e30", 86_400),
+        ("Fri, 31 Dec 2100 23:59:59 GMT", 86_400),
+    ],
+)
+def test_the_next_attempt_waits_as_the_receiver_asks_up_to_a_day(api, receiver, asked, wait):
+    receiver.handler = in_turn(Reply("Slow down", 429, headers={"Retry-After": asked}))
+    tried(api, add(api, receiver.url))
+    delivery = Delivery.objects.get()
+    attempted = datetime.fromisoformat(delivery.attempts[0]["at"])
+    assert delivery.due_at - attempted == timedelta(seconds=wait)
+
+
+def test_a_receiver_that_asks_for_a_wait_is_spared_its_backlog_too(api, receiver):
+    receiver.handler = lambda _: Reply("Slow down", 429, headers={"Retry-After": "900"})
+    channel = add(api, receiver.url)
+    for _ in range(AT_ONCE_PER_CHANNEL + 2):
+        api.post(f"channel/{channel['id']}/test")
+    deliver_due()
+    deliver_due()
+    assert len(receiver.requests) == AT_ONCE_PER_CHANNEL
 
 
 def test_a_replaced_secret_signs_nothing_more(api, receiver):
