@@ -1,4 +1,6 @@
+from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.models import Group
 from django.urls import include, path
 
 from evalplatform.admin.site import site
@@ -8,6 +10,9 @@ from evalplatform.lib.discovery import urlpatterns_in
 APPS = ("evalplatform.accounts", "agents", "evals")
 
 admin.autodiscover()
+site.unregister(Group)  # Django's own page for these knows nothing of projects.
+if apps.is_installed("django_rq"):
+    site.pages.append(path("django-rq/", include("evalplatform.admin.rq")))
 
 urlpatterns = [
     path("admin/", site.urls),

@@ -119,6 +119,14 @@ def redis_server():
 
 
 @pytest.fixture
+def redis_queue(redis_server, settings):
+    """This process's queue, on a real Redis."""
+    settings.REDIS_URL = redis_server.url
+    settings.RQ_QUEUES = {"default": {"URL": redis_server.url}}
+    return dispatch.queue()
+
+
+@pytest.fixture
 def team(tmp_path, postgres, redis_server):
     """An empty installation on real PostgreSQL and Redis. It starts no worker by itself."""
     url = postgres.create_database(f"team_{uuid4().hex}", template="migrated")

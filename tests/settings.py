@@ -13,7 +13,7 @@ os.environ["EVALPLATFORM_DATA_DIR"] = scratch = tempfile.mkdtemp(prefix="evalpla
 atexit.register(shutil.rmtree, scratch, ignore_errors=True)
 
 from evalplatform.settings import *  # noqa: E402, F403
-from evalplatform.settings import DATABASES  # noqa: E402
+from evalplatform.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
 if url := os.environ.get("TEST_DATABASE_URL"):
     DATABASES["default"] = dj_database_url.parse(url)
@@ -22,5 +22,6 @@ else:
     # A file, since the engine's threads each open a connection of their own.
     DATABASES["default"]["TEST"] = {"NAME": f"{scratch}/tests.sqlite3"}
 
+INSTALLED_APPS.append("django_rq")
 DISPATCH_BACKEND = "tests.support.jobs.collect"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,7 +1,7 @@
 """The admin site: who enters, and which of Django's routes it keeps."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
@@ -31,7 +31,7 @@ class Site(admin.AdminSite):
 
     def __init__(self) -> None:
         super().__init__(name="admin")
-        self.pages: list[URLPattern] = []
+        self.pages: list[URLPattern | URLResolver] = []
 
     def add_page(self, name: str, view: Callable[..., HttpResponse]) -> None:
         """A page at /admin/NAME/ that belongs to no one model."""
@@ -50,4 +50,4 @@ class Site(admin.AdminSite):
         return redirect("admin:index")
 
 
-site = Site()
+site = cast(Site, admin.site)

@@ -21,8 +21,8 @@ def start_django(command: str, *, remote: bool = False) -> None:
         # These two take the tables as they find them, so that a backup can precede an upgrade.
         if command not in ("backup", "restore"):
             migrate_embedded()
-    elif command in ("serve", "worker", "rotate-key") and _is_behind():
-        raise Refused("The database is older than this version. Run: evalplatform migrate")
+    elif command in ("serve", "worker", "rotate-key"):
+        require_migrated()
 
 
 def migrate_embedded() -> None:
@@ -45,7 +45,11 @@ def migrate_embedded() -> None:
 
 
 def _create_schema() -> None:
-    """Make an empty database's tables from the models, in a fifth of the migrations' time."""
+    """Make an empty database's tables from the models, in a fifth of the migrations' time.
+
+    No migration runs, so none may add rows, triggers or views to an empty database. A test holds
+    the two ways to the same result.
+    """
     from django.contrib.auth.management import create_permissions
     from django.db.migrations.recorder import MigrationRecorder
 
@@ -77,8 +81,9 @@ def _stored_stamp() -> int:
         return int(cursor.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _is_behind() -> bool:
+def require_migrated() -> None:
     from django.db.migrations.executor import MigrationExecutor
 
     executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        raise Refused("The database is older than this version. Run: evalplatform migrate")

@@ -48,7 +48,7 @@ def to_thread(function: str, args: tuple[str, ...]) -> None:
     start_thread(work, function)
 
 
-def start_thread(work: Callable[[], None], name: str) -> None:
+def start_thread(work: Callable[[], None], name: str) -> threading.Thread:
     """Background work that a stopping process waits for."""
 
     def run() -> None:
@@ -61,6 +61,7 @@ def start_thread(work: Callable[[], None], name: str) -> None:
 
     thread = threading.Thread(target=run, name=name, daemon=True)
     thread.start()
+    return thread
 
 
 def stop_deadline() -> float:
@@ -99,19 +100,15 @@ def worker_count() -> int:
 
 
 def queue() -> "Queue":
-    return _queue(settings.REDIS_URL)
+    return _queue(settings.RQ_QUEUES["default"]["URL"])
 
 
 @cache
 def _queue(url: str) -> "Queue":
-    from redis import Redis
-    from redis.backoff import NoBackoff
-    from redis.retry import Retry
-    from rq import Queue
+    """Kept, since django-rq opens new connections for each queue that it hands out."""
+    from django_rq import get_queue
 
-    # One quick retry replaces a connection that a restart closed, and still fails within 3 s.
-    options = settings.RQ_QUEUES["default"]["REDIS_CLIENT_KWARGS"]
-    return Queue(connection=Redis.from_url(url, retry=Retry(NoBackoff(), 1), **options))
+    return get_queue()
 
 
 def _ask_redis(question: Callable[[], int]) -> int:

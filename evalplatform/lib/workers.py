@@ -1,20 +1,27 @@
 """Runs several RQ workers as threads, so that one process can drain several executions."""
 
 import logging
+import threading
+from contextlib import suppress
 from typing import Any
 
-from django.conf import settings
 from django.db import connections
-from redis import Redis, RedisError
-from rq import Queue, SimpleWorker
+from django_rq import get_worker
+from redis import RedisError
+from rq import Queue, SimpleWorker, worker_registration
+from rq.executions import Execution
+from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
 
-from evalplatform.lib.dispatch import start_thread, stopping
+from evalplatform.lib.dispatch import stopping
 
 logger = logging.getLogger(__name__)
 
 # A worker stops listening this often, in seconds, to see whether it should stop.
 LISTEN_SECONDS = 1
+HEARTBEAT_SECONDS = 10
+# RQ forgets a silent worker a minute after this.
+WORKER_TTL = 30
 
 
 class ThreadWorker(SimpleWorker):
@@ -30,32 +37,46 @@ class ThreadWorker(SimpleWorker):
     def dequeue_job_and_maintain_ttl(
         self, timeout: int | None, max_idle_time: int | None = None
     ) -> Any:
+        listen = timeout and LISTEN_SECONDS  # A burst has no timeout, and waits for nothing.
         while not stopping.is_set():
             if not self.connection.sismember(self.redis_workers_keys, self.key):
                 raise RedisError("Redis no longer knows this worker.")
-            if found := super().dequeue_job_and_maintain_ttl(LISTEN_SECONDS, LISTEN_SECONDS):
+            if (found := super().dequeue_job_and_maintain_ttl(listen, listen)) or not listen:
                 return found
         return None
 
-    def execute_job(self, job: Any, queue: Queue) -> None:
+    def get_heartbeat_ttl(self, job: Job, working_time: float = 0.0) -> int:
+        return self.worker_ttl + 60
+
+    def perform_job(self, job: Job, queue: Queue, execution: Execution) -> bool:
+        """`SimpleWorker` is silent during a job, so RQ would take a long one for a crash."""
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(HEARTBEAT_SECONDS):
+                with suppress(RedisError):
+                    self.maintain_heartbeats(job, execution)
+                    worker_registration.register(self)  # Redis may have been flushed.
+
+        heartbeat = threading.Thread(target=beat, name="rq-heartbeat", daemon=True)
+        heartbeat.start()
         try:
-            super().execute_job(job, queue)
+            return super().perform_job(job, queue, execution)
         finally:
+            ended.set()
+            heartbeat.join()
             connections.close_all()
 
 
-def start_workers(count: int) -> None:
-    for number in range(count):
-        start_thread(_work, f"rq-{number}")
-
-
-def _work() -> None:
+def work(*, burst: bool = False) -> None:
+    """Run jobs on this thread until the process stops or, in a burst, until none waits."""
     # A worker ends when Redis goes away or forgets it. A new one then registers afresh.
     while not stopping.is_set():
         try:
-            redis = Redis.from_url(settings.REDIS_URL, socket_connect_timeout=2, socket_timeout=10)
-            worker = ThreadWorker([Queue(connection=redis)], connection=redis, worker_ttl=30)
-            worker.work(logging_level="WARNING")
+            worker = get_worker(worker_class=ThreadWorker, worker_ttl=WORKER_TTL)
+            worker.work(burst=burst, logging_level="WARNING")
+            if burst:
+                return
         except RedisError as error:
             logger.warning("Waiting for Redis: %s", error)
         stopping.wait(1)

@@ -13,7 +13,7 @@ INSTALLED_APPS = [
     "agents",
     "evals",
     # Admin modules load with the URLs, so that a command which serves nothing skips them.
-    "django.contrib.admin.apps.SimpleAdminConfig",
+    "evalplatform.admin.apps.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -26,6 +26,8 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
+if not env.EMBEDDED:  # It imports Redis's client, which would slow every embedded command.
+    INSTALLED_APPS.append("django_rq")
 
 MIDDLEWARE = [
     "evalplatform.operations.middleware.answer_probes",

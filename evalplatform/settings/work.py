@@ -1,7 +1,5 @@
 """Background work, and where it may connect."""
 
-from typing import Any
-
 from evalplatform.settings import environment as env
 
 _REDIS_URL = env.text(
@@ -10,12 +8,15 @@ _REDIS_URL = env.text(
     about="A team server's queue. Without it, jobs run on threads of the process that starts them.",
 )
 REDIS_URL = "" if env.EMBEDDED else _REDIS_URL
-RQ_QUEUES: dict[str, Any] = {
-    "default": {
-        "URL": REDIS_URL,
-        "REDIS_CLIENT_KWARGS": {"socket_connect_timeout": 1, "socket_timeout": 1},
-    }
-}
+# One quick retry replaces a connection that a restart closed, and still fails within 3 s.
+# django-rq reads these from the address alone, where any that the user gave come first and win.
+_REDIS_OPTIONS = "socket_connect_timeout=1&socket_timeout=1&retry_on_timeout=true"
+RQ_QUEUES = {"default": {"URL": f"{REDIS_URL}{'&' if '?' in REDIS_URL else '?'}{_REDIS_OPTIONS}"}}
+# Not after the commit: a launch must hear that the queue is down while it can still be undone.
+RQ = {"COMMIT_MODE": "auto"}
+RQ_SHOW_ADMIN_LINK = False
+# It has no table. Its migrations would only keep a team server's backup from opening embedded.
+MIGRATION_MODULES = {"django_rq": None}
 
 DISPATCH_BACKEND = f"evalplatform.lib.dispatch.{'to_redis' if REDIS_URL else 'to_thread'}"
 

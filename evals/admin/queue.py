@@ -9,8 +9,9 @@ from django.views.decorators.http import require_http_methods
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import find
 from evalplatform.admin.site import site
-from evalplatform.lib.broker import broker_state
+from evalplatform.lib import dispatch
 from evalplatform.lib.errors import Forbidden, Invalid
+from evalplatform.operations.health import reachable
 from evalplatform.web.pages import enter
 from evals.models import Execution
 from evals.services import queue
@@ -53,9 +54,9 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "most_executions": MOST_EXECUTIONS,
         "may_pause": actor.standing.has(RoleName.ADMIN, project.pk),
         "may_drain": actor.standing.has(RoleName.EDITOR, project.pk),
-        # Workers serve every project.
-        "broker": broker_state() if actor.is_superuser else None,
     }
+    if actor.is_superuser:  # Workers serve every project.
+        context |= {"reachable": reachable(), "worker_count": dispatch.worker_count}
     return TemplateResponse(request, "admin/queue.html", site.each_context(request) | context)
 
 

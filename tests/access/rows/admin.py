@@ -28,6 +28,7 @@ ROWS = [
     Row("GET", QUEUE, MEMBERS),
     Row("POST", QUEUE, ADMINS, body={"action": "pause"}),
     Row("POST", QUEUE, EDITORS, body={"action": "drain"}),
+    Row("GET", "/admin/django-rq/", frozenset()),
     Row("GET", "/admin/accounts/user/", frozenset()),
     Row("GET", "/admin/evals/jobresult/{result}/change/", READERS),
     Row("GET", AGENT + "/history/", READERS),

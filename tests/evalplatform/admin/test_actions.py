@@ -3,13 +3,11 @@ from uuid import uuid4
 
 import pytest
 from django.contrib import admin as django_admin
-from rq import Worker
 
 from evalplatform.accounts.models import AuditEvent
 from evalplatform.admin import actions
 from evalplatform.admin.display import url_of
 from evalplatform.admin.site import site
-from evalplatform.lib import dispatch
 from evals.models import EvalRun, Execution, Release
 from evals.services.guarding.promotion import set_rule
 from evals.services.launch import launch
@@ -110,18 +108,3 @@ def test_the_queue_shows_its_state_and_is_paused_and_drained(staff, admin, edito
     assert "Workers" not in page
     page = words(client.post("/admin/queue/", {"action": "drain"}, follow=True))
     assert "Waiting0" in page and "Cancelled4" in page
-
-
-def test_the_owner_sees_the_workers_or_that_redis_is_down(staff, admin, redis_server, settings):
-    settings.REDIS_URL, admin.is_superuser = redis_server.url, True
-    client = staff(admin)
-    dispatch.to_redis("builtins.print", ())
-    page = words(client.get("/admin/queue/"))
-    assert "wait for a worker: 1." in page and "No worker is running" in page
-
-    Worker(
-        [dispatch.queue()], "first-worker", connection=dispatch.queue().connection
-    ).register_birth()
-    assert "first-worker" in words(client.get("/admin/queue/"))
-    redis_server.stop()
-    assert "Redis cannot be reached" in words(client.get("/admin/queue/"))
