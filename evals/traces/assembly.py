@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from agents.runtime.formats import pair_calls
 from agents.runtime.messages import Failure, Message, Run, Usage
 from evalplatform.lib.values import Json
-from evals.traces.conversation import conversation, ends_with_answer
+from evals.traces.conversation import calls_tools, conversation, ends_with_answer
+from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Step
 
 UNNAMED = "unknown_service"
 NO_QUESTION = "No span says what the user asked. Instrument the agent's model calls."
 NO_ROOT = "The trace's outermost span has not arrived, and the agent had not answered."
+NO_ANSWER = "No span says what the agent answered."
 NO_RESULT = "A tool's result was not recorded, so a replay cannot answer that call."
 
 
@@ -54,10 +56,14 @@ class Tree:
         """The ids of all that these steps are inside."""
         return _reached(steps, self._parents)
 
+    def below(self, steps: Iterable[Step]) -> set[str]:
+        """The ids of all that is inside these steps."""
+        return _reached(steps, self._children)
+
     def own(self, kind: str) -> list[Step]:
         """The agent's own steps. What happens inside a tool is that tool's business."""
         tools = (step for step in self.relevant if step.kind in ("tool", "retrieval"))
-        inside = _reached(tools, self._children)
+        inside = self.below(tools)
         return [step for step in self.relevant if step.kind == kind and step.id not in inside]
 
 
@@ -73,8 +79,9 @@ def _reached(starts: Iterable[Step], links: dict[str, list[str]]) -> set[str]:
 
 
 def assemble(tree: Tree, trace_id: str) -> Recording:
-    calls, agents = tree.own("model"), tree.own("agent")
-    agent = next((step for step in agents if step.inputs or step.outputs), None)
+    spare = _spare(tree)
+    calls, agents = [step for step in tree.own("model") if step.id not in spare], tree.own("agent")
+    agent = _answering(tree, agents, calls)
     messages = conversation(calls, tree.own("tool"), agent)
     billed = _billed(tree)
     counted = [step.usage for step in billed or agents[:1] if step.usage]
@@ -98,10 +105,29 @@ def assemble(tree: Tree, trace_id: str) -> Recording:
         external_id=trace_id,
         session_id=next((step.session_id for step in tree.steps if step.session_id), ""),
         metadata=metadata | ({"service.version": version} if version else {}),
-        incomplete=" ".join(_gaps(tree, run)),
+        incomplete=" ".join(_gaps(tree, run, spare, calls[-1] if calls else agent)),
         started_at=datetime.fromtimestamp(start / 1e9, UTC) if start else None,
         version=version,
     )
+
+
+def _spare(tree: Tree) -> set[str]:
+    """The model calls that lack content which the transcript has anyway, or does not need.
+
+    A framework and its client may both report one call, and only one of them with messages.
+    """
+    full = [step for step in tree.own("model") if step.inputs and not step.gap]
+    tools = [step for step in tree.own("tool") if step.result is not None]
+    covered = tree.above(full) | tree.below([*full, *tools])
+    return covered & {step.id for step in tree.relevant if step.kind == "model" and step.gap}
+
+
+def _answering(tree: Tree, agents: Sequence[Step], calls: Sequence[Step]) -> Step | None:
+    """The outermost agent with content. Of several, one that calls tools, or else the last."""
+    told = [step for step in agents if step.inputs or step.outputs]
+    inner = tree.below(told)
+    with_tools = tree.above(call for call in calls if calls_tools(call.outputs))
+    return max(told, key=lambda s: (s.id not in inner, s.id in with_tools, s.end_ns), default=None)
 
 
 def _billed(tree: Tree) -> list[Step]:
@@ -120,12 +146,17 @@ def _failure(
     return Failure(kind="agent", message=error) if error else None
 
 
-def _gaps(tree: Tree, run: Run) -> list[str]:
-    if gaps := list(dict.fromkeys(step.gap for step in tree.steps if step.gap)):
+def _gaps(tree: Tree, run: Run, spare: set[str], last: Step | None) -> list[str]:
+    """`last` is the step that should hold the agent's last word."""
+    if gaps := list(dict.fromkeys(s.gap for s in tree.steps if s.gap and s.id not in spare)):
         return gaps[:3]
     if not any(message.role == "user" for message in run.messages):
         return [NO_QUESTION]
     if not ends_with_answer(run.messages):
-        return [] if tree.root else [NO_ROOT]
+        if not tree.root:
+            return [NO_ROOT]
+        if last and not last.outputs and not run.failure:
+            return [f"{NO_ANSWER} {content_advice(last.scope)}"]
+        return []
     made = pair_calls([message for message in run.messages if message.generated])
     return [NO_RESULT] if any(result is None for _, result in made) else []

@@ -53,19 +53,37 @@ def conversation(calls: Sequence[Step], tools: Sequence[Step], agent: Step | Non
 
     def rank(thread: Thread) -> tuple[bool, bool, int]:
         # The others are side calls: a guardrail, a rewritten query, a title for the chat.
-        uses_tools = any(message.tool_calls for message in thread.messages() if message.generated)
+        uses_tools = calls_tools([message for message in thread.messages() if message.generated])
         return bool(answer) and _text(thread.last.outputs) == answer, uses_tools, thread.last.end_ns
 
     asking = [thread for thread in threads if thread.given]
     candidates = asking or _threads([agent] if agent else []) or threads
     messages = max(candidates, key=rank).messages() if candidates else []
-    if answer and not ends_with_answer(messages):
-        messages.append(Message(role="assistant", content=answer, generated=True))
+    if answer and not _text(messages):
+        messages = _with_answer(messages, answer)
     return _with_tools(messages, tools)
 
 
 def ends_with_answer(messages: Sequence[Message]) -> bool:
     return bool(messages) and messages[-1].role == "assistant" and not messages[-1].tool_calls
+
+
+def calls_tools(messages: Sequence[Message]) -> bool:
+    return any(not _is_output(call) for message in messages for call in message.tool_calls)
+
+
+def _is_output(call: ToolCall) -> bool:
+    """pydantic-ai has the model give a structured answer as a call, which no tool receives."""
+    return call.name.startswith("final_result")
+
+
+def _with_answer(messages: list[Message], answer: str) -> list[Message]:
+    """The agent's answer takes the place of an empty one, or of the call that carried it."""
+    if messages and (last := messages[-1]).role == "assistant":
+        calls = [call for call in last.tool_calls if not _is_output(call)]
+        kept = [last.model_copy(update={"tool_calls": calls})] if calls or last.content else []
+        messages = [*messages[:-1], *kept]
+    return [*messages, Message(role="assistant", content=answer, generated=True)]
 
 
 def _threads(calls: Sequence[Step]) -> list[Thread]:

@@ -6,6 +6,7 @@ from agents.runtime.formats import as_text, content_text, read_call, read_messag
 from agents.runtime.messages import Message
 from evalplatform.lib.values import Json
 from evals.traces.attributes import first, numbered, structured, usage_in
+from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Kind, RawSpan
 
 KINDS: dict[str, Kind] = {
@@ -21,10 +22,7 @@ USAGE = {
     "cached_input_tokens": ("gen_ai.usage.cache_read.input_tokens",),
 }
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
-NO_CONTENT = (
-    "A model call's span holds no messages. Where the agent runs, set "
-    "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only."
-)
+NO_CONTENT = "A model call's span holds no messages."
 
 
 def kind_of(span: RawSpan) -> Kind:
@@ -49,16 +47,23 @@ def content(span: RawSpan, kind: Kind) -> Json:
         return _tool(attributes, span.name.removeprefix("execute_tool "))
     if kind == "retrieval":
         return {"documents": _documents(structured(attributes.get("gen_ai.retrieval.documents")))}
-    inputs = read_messages(_listed(attributes, "gen_ai.input.messages", "gen_ai.prompt"))
+    given = _listed(attributes, "gen_ai.input.messages", "gen_ai.prompt")
+    inputs = read_messages(given)
     outputs = _listed(attributes, "gen_ai.output.messages", "gen_ai.completion")
     if kind == "model" and isinstance(outputs, list):
         outputs = outputs[:1]  # The others are further choices, which the agent seldom uses.
-    if not inputs and kind == "model":
-        return {"outputs": read_messages(outputs), "gap": NO_CONTENT}
+    if kind == "model" and (not inputs or any(map(_is_withheld, given))):
+        gap = f"{NO_CONTENT} {content_advice(span.scope)}"
+        return {"outputs": read_messages(outputs), "gap": gap}
     instruction = content_text(structured(attributes.get("gen_ai.system_instructions")))
     if instruction and inputs and inputs[0].role != "system":
         inputs.insert(0, Message(role="system", content=instruction))
     return {"inputs": inputs, "outputs": read_messages(outputs)}
+
+
+def _is_withheld(message: Json) -> bool:
+    """With content off, pydantic-ai still sends each part's type."""
+    return isinstance(parts := message.get("parts"), list) and {"type": "text"} in parts
 
 
 def _listed(attributes: Json, name: str, older_name: str) -> Any:

@@ -8,6 +8,7 @@ from agents.runtime.messages import Message, Role
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Json
 from evals.traces.attributes import first, numbered, structured, usage_in
+from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Kind, RawSpan
 
 KIND = "openinference.span.kind"
@@ -26,9 +27,7 @@ USAGE: dict[str, tuple[str, ...]] = {
 }
 REDACTED = "__REDACTED__"
 NO_CONTENT = (
-    "A model call's span holds no messages, or hides them. Where the agent runs, unset "
-    "OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_ "
-    "settings."
+    f"A model call's span holds no messages, or hides them. {content_advice('openinference')}"
 )
 
 

@@ -22,6 +22,7 @@ from evals.traces.steps import RawSpan, Rejections
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 TRACE_ID, SPAN_ID = re.compile(r"(?!0+$)[0-9a-f]{32}"), re.compile(r"(?!0+$)[0-9a-f]{16}")
 JSON_IDS = {"traceId": "trace_id", "spanId": "span_id", "parentSpanId": "parent_span_id"}
+MAX_SCOPE_LENGTH = 100
 
 
 @dataclass
@@ -34,9 +35,9 @@ def read_export(body: bytes, content_type: str) -> Export:
     """Raises `Invalid` only if nothing can be read. A bad span is rejected by itself."""
     export = Export()
     found = _in_json(body, export.rejections) if content_type == JSON else _in_protobuf(body)
-    for span, resource in found:
+    for span, resource, scope in found:
         try:
-            export.spans.append(_plain(span, resource))
+            export.spans.append(_plain(span, resource, scope))
         except Invalid as error:
             export.rejections.add(str(error))
     return export
@@ -60,34 +61,40 @@ def _encoded(message: Message, content_type: str) -> bytes:
     return message.SerializeToString()
 
 
-def _in_protobuf(body: bytes) -> Iterator[tuple[trace.Span, Json]]:
+def _in_protobuf(body: bytes) -> Iterator[tuple[trace.Span, Json, str]]:
     try:
         request = service.ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         raise Invalid("The body is not an ExportTraceServiceRequest in protobuf.") from None
     for group in request.resource_spans:
         resource = _attributes(group.resource.attributes)
-        yield from ((span, resource) for scope in group.scope_spans for span in scope.spans)
+        for scoped in group.scope_spans:
+            yield from ((span, resource, scoped.scope.name) for span in scoped.spans)
 
 
-def _in_json(body: bytes, rejections: Rejections) -> Iterator[tuple[trace.Span, Json]]:
+def _in_json(body: bytes, rejections: Rejections) -> Iterator[tuple[trace.Span, Json, str]]:
     try:
         request = storable(json.loads(body))
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The body is not valid JSON: {error}") from None
     for group in _items(request, "resourceSpans", "resource_spans"):
         scopes = _items(group, "scopeSpans", "scope_spans")
-        spans = [span for scope in scopes for span in _items(scope, "spans")]
+        spans = [(span, _scope_name(each)) for each in scopes for span in _items(each, "spans")]
         try:
             resource = _attributes(_parsed(group.get("resource") or {}, Resource()).attributes)
         except Invalid as error:
             rejections.add(str(error), len(spans))
             continue
-        for span in spans:
+        for span, scope in spans:
             try:
-                yield _json_span(span), resource
+                yield _json_span(span), resource, scope
             except Invalid as error:
                 rejections.add(str(error))
+
+
+def _scope_name(scoped: Json) -> str:
+    scope = scoped.get("scope")
+    return str(scope.get("name") or "") if isinstance(scope, dict) else ""
 
 
 def _items(holder: Any, *spellings: str) -> list[Any]:
@@ -123,7 +130,7 @@ def _parsed(raw: Any, message: Any) -> Any:
         raise Invalid(f"A {type(message).__name__.lower()} is malformed: {error}") from None
 
 
-def _plain(span: trace.Span, resource: Json) -> RawSpan:
+def _plain(span: trace.Span, resource: Json, scope: str) -> RawSpan:
     trace_id, span_id, parent_id = (
         span.trace_id.hex(),
         span.span_id.hex(),
@@ -145,6 +152,7 @@ def _plain(span: trace.Span, resource: Json) -> RawSpan:
         events={event.name: _attributes(event.attributes) for event in span.events},
         resource=resource,
         dropped_attributes=span.dropped_attributes_count,
+        scope=storable(scope[:MAX_SCOPE_LENGTH]),
     )
 
 

@@ -6,6 +6,7 @@ from evalplatform.lib.values import Json
 from evals.files.bounds import broken_limit, past_limit
 from evals.traces import genai, openinference
 from evals.traces.attributes import first, structured
+from evals.traces.frameworks import with_genai_names
 from evals.traces.masking import Masker
 from evals.traces.steps import RawSpan, Rejections, Step
 
@@ -16,6 +17,10 @@ DROPPED = (
     "The SDK dropped some of a span's attributes, so messages may be missing. Where the agent "
     "runs, raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, which is 128 by default."
 )
+TRUNCATED = (
+    "Anthropic's SDK shortened a span's messages. Where the agent runs, raise "
+    "ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES."
+)
 UNREADABLE = (
     "A span's messages cannot be read. If they were cut short, raise or unset "
     "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT where the agent runs."
@@ -25,6 +30,7 @@ UNREADABLE = (
 def read_step(span: RawSpan, masker: Masker, rejections: Rejections) -> Step:
     """A span whose content is refused still keeps its place, and marks the transcript."""
     convention = openinference if openinference.follows(span) else genai
+    span = with_genai_names(span) if convention is genai else span
     both = span.resource | span.attributes
     bare = Step(
         id=span.span_id,
@@ -35,6 +41,7 @@ def read_step(span: RawSpan, masker: Masker, rejections: Rejections) -> Step:
         kind=convention.kind_of(span),
         agent=as_text(first(both, AGENT, "service.name")).strip()[:MAX_NAME_LENGTH],
         version=as_text(both.get("service.version"))[:MAX_NAME_LENGTH],
+        scope=span.scope,
         error=span.error and "The span ended with an error.",
         **convention.facts(span),
     )
@@ -47,6 +54,8 @@ def read_step(span: RawSpan, masker: Masker, rejections: Rejections) -> Step:
             found["gap"] = f"{UNREADABLE} {error}"
         if span.dropped_attributes:
             found["gap"] = DROPPED
+        elif span.attributes.get("anthropic.content.truncated"):
+            found["gap"] = TRUNCATED
     try:
         step = bare.model_copy(update=found)
         _check_limits(step)

@@ -29,6 +29,8 @@ class RawSpan:
     events: Json
     resource: Json
     dropped_attributes: int
+    # The name of the instrumentor that made it.
+    scope: str = ""
 
 
 class Step(Value):
@@ -43,6 +45,7 @@ class Step(Value):
     kind: Kind = "other"
     agent: str = ""
     version: str = ""
+    scope: str = ""
     session_id: str = ""
     metadata: Json = Field(default_factory=dict)
     error: str = ""
