@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn
 
@@ -20,10 +21,10 @@ def _refuse_constant(name: str) -> NoReturn:
 DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
-def read_json(text: str, *, embedded: bool = False) -> Any:
+def read_json(text: str, *, embedded: bool = False, bare: bool = False) -> Any:
     """The text as JSON, bare or in a code fence; with `embedded`, the first JSON within it."""
     text = text.strip()
-    fenced = FENCED.fullmatch(text)
+    fenced = None if bare else FENCED.fullmatch(text)
     try:
         return DECODER.decode(fenced[1] if fenced else text)
     except RecursionError:
@@ -37,6 +38,18 @@ def read_json(text: str, *, embedded: bool = False) -> Any:
         except (ValueError, RecursionError):
             continue
     raise ValueError("it holds no object or list")
+
+
+def objects_in(text: str) -> Iterator[Any]:
+    """Each JSON object in the text that is inside no other."""
+    position, failures = 0, 0
+    while failures < MAX_ATTEMPTS and (position := text.find("{", position)) >= 0:
+        try:
+            found, position = DECODER.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            position, failures = position + 1, failures + 1
+        else:
+            yield found
 
 
 def shown(value: Any) -> str:

@@ -5,34 +5,16 @@ from typing import Any
 
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Json
+from evals.files.foreign.assertion_cells import split_items
 from evals.files.scalars import as_json, as_text, is_null
 from evals.scoring.cases import FunctionSpec
 from evals.scoring.checks import check_specs
 
-ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
-# promptfoo reads a cell that starts with none of its types as the text to equal.
-TYPES = (
-    r"equals|i?contains(?:-[a-z]+)?|is-[a-z-]+|regex|starts-with|javascript|python|ruby|fn|eval|"
-    r"grade|llm-rubric|g-eval|factuality|model-graded-[a-z-]+|similar|latency|cost|levenshtein|"
-    r"rouge-[nls]|bleu|gleu|meteor|perplexity(?:-score)?|classifier|moderation|webhook|"
-    r"answer-relevance|context-[a-z]+|finish-reason|select-best|word-count"
-)
-CELL = re.compile(rf"(not-)?({TYPES})(?:\(([0-9.]+)\))?(?::(.*))?", re.S)
 VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 NEEDS_PROMPTFOO = re.compile(r"^(file://|package:)|\{\{(?!\s*\w+\s*\}\})|\{%")
 UNDERSTOOD_KEYS = {"type", "value", "threshold", "metric", "weight"}
+FORMAT = re.compile(r'"format"\s*:\s*"')
 CONTAINS = re.compile(r"(i?)contains(?:-(any|all))?")
-
-
-def from_cell(text: str) -> Json:
-    if text.startswith("file://"):
-        return {"type": "script", "value": text}
-    if not (found := CELL.fullmatch(text)):
-        return {"type": "equals", "value": text}
-    negation, kind, threshold, value = found.groups()
-    assertion = {"type": (negation or "") + ALIASES.get(kind, kind)}
-    given = {"value": (value or "").strip(), "threshold": threshold}
-    return assertion | {key: text for key, text in given.items() if text}
 
 
 def as_function(assertion: Json, variables: Json) -> Json | None:
@@ -43,7 +25,7 @@ def as_function(assertion: Json, variables: Json) -> Json | None:
     negated = kind.startswith("not-")
     try:
         value = _filled(assertion.get("value"), variables)
-        function_id, config = _equal_of(kind.removeprefix("not-"), value, assertion)
+        function_id, config = _equal_of(kind.removeprefix("not-"), value, assertion, variables)
         # As in promptfoo, each assertion must hold.
         spec = {"id": function_id, "required": True, "config": config}
         config |= {"negate": True} if negated else {}
@@ -64,16 +46,19 @@ def _filled(value: Any, variables: Json) -> Any:
     return VARIABLE.sub(lambda found: as_text(variables[found[1]]), text)
 
 
-def _equal_of(kind: str, value: Any, assertion: Json) -> tuple[str, Json]:
+def _equal_of(kind: str, value: Any, assertion: Json, variables: Json) -> tuple[str, Json]:
     threshold = assertion.get("threshold")
     if kind in ("is-json", "contains-json"):
-        schema = {"schema": value} if value else {}
-        return "json_schema", schema | ({"embedded": True} if kind == "contains-json" else {})
+        if value and FORMAT.search(as_text(value)):
+            raise LookupError("promptfoo checks a schema's `format`, and we do not")
+        where = {"where": "any_object" if kind == "contains-json" else "bare"}
+        return "json_schema", where | ({"schema": value} if value else {})
     if kind == "latency":
         return "max_latency", {"seconds": float(as_text(threshold)) / 1000}
     if kind == "cost":
         return "max_cost", {"dollars": float(as_text(threshold))}
-    if kind == "context-faithfulness" and threshold is None:
+    # Ours reads the context that the agent reports, and never a test's.
+    if kind == "context-faithfulness" and threshold is None and "context" not in variables:
         return "groundedness", {}
     if value is None or threshold is not None:
         raise LookupError(kind)
@@ -85,7 +70,9 @@ def _contains(kind: str, value: Any) -> tuple[str, Json] | None:
         return None
     ignore_case, match = found.groups()
     if match and isinstance(value, str):
-        value = [item.strip() for item in value.split(",")]
+        value = split_items(value)
+    if not value or (isinstance(value, list) and not match):
+        raise LookupError(kind)
     config = {"value": value} | ({"match": match} if match else {})
     return "contains", config | ({"case_sensitive": False} if ignore_case else {})
 
@@ -102,4 +89,4 @@ def _with_value(kind: str, value: Any) -> tuple[str, Json]:
         "model-graded-closedqa": ("llm_as_judge", {"prompt": text}),
         "factuality": ("llm_as_judge", {"prompt": f"The answer must agree with this: {text}"}),
     }
-    return functions[kind]
+    return functions["factuality" if kind == "model-graded-factuality" else kind]

@@ -8,7 +8,8 @@ from typing import Any
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Json
 from evals.files.columns import candidates, listed
-from evals.files.foreign.assertions import as_function, from_cell
+from evals.files.foreign.assertion_cells import from_cell
+from evals.files.foreign.assertions import as_function
 from evals.files.scalars import as_json, as_text, is_null
 from evals.files.source import located
 from evals.files.table import Record, Table, placed, within_limits
@@ -21,7 +22,8 @@ ADDED = {
     "description": "__description",
     "expected": "__expected",
 }
-TEST_KEYS = {"vars", "assert", "description", "metadata"}
+TEST_KEYS = {"vars", "assert", "description", "metadata", "options"}
+NO_DEFAULTS = "disableDefaultAsserts"
 CONFIG_KEYS = {"tests", "defaultTest", "assertionTemplates", "description"}
 SPECIAL_COLUMN = re.compile(r"__(expected\d*|metadata:.+|description)", re.I)
 UNESCAPED_COMMA = re.compile(r"(?<!\\),")
@@ -106,11 +108,19 @@ class _Converter:
         with located(place):
             layers = [self.default, self._mapping(test)]
             variables, metadata = (self._merged(layers, key) for key in ("vars", "metadata"))
-            assertions = [self._mapping(a) for layer in layers for a in _list(layer.get("assert"))]
+            own = self._mapping(layers[1].get("options"))
+            asserting = layers[1:] if as_json(own.get(NO_DEFAULTS)) is True else layers
+            assertions = [self._mapping(a) for each in asserting for a in _list(each.get("assert"))]
+            options = self._merged(layers, "options")
+        options.pop(NO_DEFAULTS, None)
+        # Its checks are about what a script makes of the answer.
+        transformed = options.keys() & {"transform", "postprocess"}
         self.variables |= dict.fromkeys(variables)
         functions, kept = [], self._settings(layers, variables)
+        if options:
+            kept.append(("The setting `options`", {"options": options}))
         for assertion in assertions:
-            if function := as_function(assertion, variables):
+            if not transformed and (function := as_function(assertion, variables)):
                 functions.append(function)
             else:
                 kept.append((f"The check `{as_text(assertion.get('type'))}`", assertion))

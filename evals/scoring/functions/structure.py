@@ -2,13 +2,13 @@
 
 import asyncio
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, field_validator
 
 from evalplatform.lib.values import Json
 from evals.scoring.cases import Case
-from evals.scoring.json_values import difference, read_json
+from evals.scoring.json_values import difference, objects_in, read_json
 from evals.scoring.protocol import Context, EvalFunction, Sample, Score
 
 if TYPE_CHECKING:
@@ -27,12 +27,20 @@ class JsonFunction(EvalFunction):
     async def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         raise NotImplementedError
 
+    def answers(self, output: str) -> list[Any]:
+        """The values of which one must pass the check."""
+        return [read_json(output, embedded=self.embedded)]
+
     async def score(self, sample: Sample, context: Context) -> Score:
         try:
-            answer = read_json(sample.output, embedded=self.embedded)
+            answers = self.answers(sample.output)
         except ValueError as error:
             return Score.of(self.negate, f"The answer is not JSON: {error}.")
-        held, reason = await self.check(answer, sample.case)
+        held, reason = False, "The answer holds no JSON object."
+        for answer in answers:
+            held, reason = await self.check(answer, sample.case)
+            if held:
+                break
         return Score.of(held != self.negate, reason)
 
 
@@ -47,6 +55,11 @@ class JsonSchema(JsonFunction):
         title="Schema",
         description="Without one, any JSON passes. A `$ref` must point within the schema. "
         "`format` is not checked.",
+    )
+    where: Literal["answer", "bare", "any_object"] = Field(
+        default="answer",
+        description="`bare` allows no code fence. With `any_object`, it is enough that one "
+        "object within the answer fits. Either overrides `embedded`.",
     )
 
     @field_validator("definition", mode="before")
@@ -67,6 +80,11 @@ class JsonSchema(JsonFunction):
         from evals.scoring.schemas import Schema
 
         return Schema(self.definition)
+
+    def answers(self, output: str) -> list[Any]:
+        if self.where == "any_object":
+            return list(objects_in(output))
+        return [read_json(output, bare=True)] if self.where == "bare" else super().answers(output)
 
     async def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         if not self.definition:

@@ -84,7 +84,7 @@ def promptfoo(assertion):
             {"value": ["a", "b"], "match": "any", "case_sensitive": False},
         ),
         ("{type: starts-with, value: a.b}", "regex", {"value": r"\Aa\.b"}),
-        ("{type: is-json}", "json_schema", {}),
+        ("{type: is-json}", "json_schema", {"where": "bare"}),
         ("{type: latency, threshold: 1500}", "max_latency", {"seconds": 1.5}),
         ("{type: cost, threshold: 0.01}", "max_cost", {"dollars": 0.01}),
         ("{type: llm-rubric, value: Is polite}", "llm_as_judge", {"prompt": "Is polite"}),
