@@ -9,6 +9,7 @@ from typing import Any
 from evals.files.columns import KNOWN, listed, simplified
 from evals.files.fields import is_conversation, unpacked
 from evals.files.header import ROWS_SEARCHED_FOR_HEADER, part_named
+from evals.files.scalars import is_null
 from evals.files.table import Table
 
 CHECKED_PARTS = ("expected", "expected_tools", "forbidden_tools", "must_pass", "functions")
@@ -65,12 +66,13 @@ def _about_headers(table: Table, column: str) -> Iterator[str]:
 
 
 def _about_values(table: Table, mapping: dict[str, str]) -> Iterator[str]:
-    for part, doubt_about in (("input", _input_doubt), ("expected", _expected_doubt)):
+    checks = {"input": _input_doubt, "expected": _expected_doubt, "metadata": _metadata_doubt}
+    for part, doubt_about in checks.items():
         column, places = mapping.get(part, ""), defaultdict(list)
         for place, fields in table.records if column else ():
             value = fields.get(column)
             is_plain = isinstance(value, str) and not (table.has_cells and value.startswith("["))
-            if not is_plain and (doubt := doubt_about(value, column)):
+            if (part == "metadata" or not is_plain) and (doubt := doubt_about(value, column)):
                 places[doubt].append(place)
         inner = [name for name in table.columns if name.startswith(f"{column}.")]
         advice = f" To read one key, choose from {listed(inner)}." if inner else ""
@@ -107,3 +109,11 @@ def _expected_doubt(value: Any, column: str) -> str | None:
         return "a list in a cell, which is expected as one text" if is_plural else None
     wraps_an_answer = isinstance(value, dict) and any(map(part_named, value))
     return "an object, which is expected whole, as JSON" if wraps_an_answer else None
+
+
+def _metadata_doubt(value: Any, column: str) -> str | None:
+    if is_null(value) or isinstance(inner := unpacked(value), dict):
+        return None
+    is_broken = isinstance(inner, str) and value.lstrip().startswith(("{", "["))
+    what = "text that is not valid JSON" if is_broken else "something other than a JSON object"
+    return f"{what}, which is kept whole under the key `metadata`"

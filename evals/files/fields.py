@@ -14,6 +14,7 @@ from evalplatform.lib.values import Json
 from evals.files.bounds import broken_limit, past_limit
 from evals.files.conform import KeyPath, Misfit, build, conform
 from evals.files.json_reader import json_in
+from evals.files.messages import in_usual_form
 from evals.files.scalars import Bare, Spelled, as_json, as_text, is_null
 from evals.scoring.cases import ExpectedTool, FunctionSpec
 from evals.scoring.checks import check_specs
@@ -27,6 +28,7 @@ NO |= {"falsch", "faux", "falso", "onwaar"}
 NOT_A_TOOL = re.compile(r"[()>→]|\A(none|null|nan|n/?a|[-\N{EN DASH}\N{EM DASH}]+)\Z", re.I)
 # As OpenAI, DeepEval, ADK, LangChain and Anthropic call them.
 ARGUMENT_KEYS = ("arguments", "inputParameters", "input_parameters", "args", "tool_input", "input")
+CALL_KEYS = {"name", "id", "type", "description", "reasoning", "output"}
 
 
 def unpacked(value: Any) -> Any:
@@ -62,7 +64,7 @@ def read_conversation(value: Any) -> list[Message]:
     raw = [as_json(message) | _typed_content(message) for message in value]
     with suppress(ValidationError):  # Our own form, as a set's export writes it.
         return [Message.model_validate(message) for message in raw]
-    if messages := read_written_messages(raw):
+    if messages := read_written_messages(in_usual_form(raw)):
         return messages
     raise Invalid("the conversation holds no message.")
 
@@ -129,10 +131,12 @@ def _tool(item: Any) -> ExpectedTool:
         return build(ExpectedTool, as_text(item))
     if isinstance(call := item.get("function"), dict):
         item = call | {"arguments": unpacked(call.get("arguments"))}
+    elif isinstance(call, str):  # Inspect's name for the name.
+        item = {"name": call} | {key: item[key] for key in item.keys() - {"function"}}
     if "tool_name" in item:
         item = {"name": item["tool_name"], "arguments": item.get("tool_input")}
     key = next((key for key in ARGUMENT_KEYS if key in item), None)
-    if key is None and item.keys() - {"name", "id", "description", "reasoning", "output"}:
+    if key is None and item.keys() - CALL_KEYS:
         return build(ExpectedTool, item)  # Refuses, since a misspelt key would check nothing.
     named = {"name": item["name"]} if "name" in item else {}
     return build(ExpectedTool, named | {"arguments": item.get(key)})

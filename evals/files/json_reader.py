@@ -15,6 +15,7 @@ from evals.files.scalars import Spelled
 
 # Between records, stray commas and comment lines can mean nothing else.
 GAP = re.compile(r"(?:[\s,\ufeff]+|(?://|#)[^\n]*)*+")
+LONE_RETURN = re.compile(r"\r(?!\n)")
 FIRST_LIST = re.compile(r'\s*(\{.{0,10000}?"\s*:\s*)?\[(?=\s*\{)', re.S)
 
 
@@ -57,7 +58,7 @@ def json_values(text: str, longest: int | None = None) -> Iterator[tuple[int, An
 
 def json_entries(text: str, longest: int | None = None) -> Iterator[tuple[int, Any, int | None]]:
     """The same, each with the position at which its list opens, if it is in one."""
-    if "\r" in text:
+    if LONE_RETURN.search(text):  # Only then, since a copy of a large text is costly.
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     longest = longest or longest_field()
     _check_count(text, longest)
@@ -80,7 +81,7 @@ def _check_count(text: str, longest: int) -> None:
     """Count lines, or the items of the first list, far more cheaply than they can be read."""
     if text.count("{") <= LIMITS.max_cases_per_set:
         return
-    if text.count("}\n{") >= LIMITS.max_cases_per_set:
+    if text.count("}\n{") + text.count("}\r\n{") >= LIMITS.max_cases_per_set:
         raise past_limit("max_cases_per_set")
     if not (opening := FIRST_LIST.match(text)):
         return
