@@ -6,7 +6,6 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
 from django.utils import timezone
 
 from evalplatform.lib.dispatch import backlog
@@ -22,7 +21,7 @@ COMMAND_GONE = "The command that ran it stopped. Go on with: evalplatform resume
 
 
 def sweep() -> None:
-    lapsed = Lease.objects.filter(expires_at__lt=Now()).values_list("execution", flat=True)
+    lapsed = leases.lapsed(Lease.objects.all()).values_list("execution", flat=True)
     for execution_id in set(lapsed):
         _take_over(execution_id)
     unattended = Execution.objects.runnable().filter(leases=None, project__queue_paused=False)
