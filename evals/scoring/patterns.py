@@ -4,15 +4,18 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from evalplatform.lib.limits import LIMITS, variable
-from evals.scoring.protocol import CannotScore
+from evals.scoring.time_limit import time_left
+from evals.scoring.typography import fold
 from evals.scoring.wording import quoted
 
 if TYPE_CHECKING:
     import regex
 
 MAX_EXPANDED_SIZE = 100_000
-TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?|\{\s*(\d+)[\d,\s]*+\}|.", re.DOTALL)
+CLASS = r"\[\^?\]?(?:\\.|[^\]\\])*+\]?"
+TOKEN = re.compile(rf"\\.|{CLASS}|\{{\s*(\d+)[\d,\s]*+\}}|.", re.DOTALL)
+NON_ASCII_LITERAL = re.compile(rf"\\?([^\x00-\x7f])|\\.|{CLASS}", re.DOTALL)
+BY_CODE = re.compile(r"\\[xuUN]|(?i:ascii[:}])")
 
 
 @lru_cache(maxsize=256)
@@ -29,17 +32,23 @@ def compiled(pattern: str, ignore_case: bool = False) -> "regex.Pattern[str]":
 
 
 def found(pattern: str, text: str, *, ignore_case: bool = False) -> bool:
-    """Blocks for up to the limit, without the interpreter lock: call it on a thread."""
-    seconds = LIMITS.max_regex_ms / 1000
-    try:
-        return bool(compiled(pattern, ignore_case).search(text, timeout=seconds, concurrent=True))
-    except TimeoutError:
-        raise too_slow(f"Matching {quoted(pattern)}") from None
+    """Call it within `time_limit.run_check`, or nothing limits it."""
+    return bool(compiled(pattern, ignore_case).search(text, timeout=time_left(), concurrent=True))
 
 
-def too_slow(work: str) -> CannotScore:
-    limit = f"{LIMITS.max_regex_ms} ms ({variable('max_regex_ms')})"
-    return CannotScore(f"{work} took more than {limit}.")
+@lru_cache(maxsize=256)
+def folded(pattern: str) -> str | None:
+    """The pattern for folded text, or None if it names characters that folding would remove."""
+
+    def literal(token: re.Match[str]) -> str:
+        if not token[1] or (plain := fold(token[1])) == token[1]:
+            return token[0]
+        # A group, so that a repeat still applies to all that the character became.
+        return f"(?:{re.escape(plain)})"
+
+    # A class stays as written, since folding would move its ranges.
+    plain = NON_ASCII_LITERAL.sub(literal, pattern)
+    return plain if fold(plain) == plain and not BY_CODE.search(plain) else None
 
 
 def _expanded_size(pattern: str) -> int:

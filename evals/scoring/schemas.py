@@ -1,8 +1,6 @@
 """JSON Schema validation that fetches nothing and cannot run for ever."""
 
-import time
-from collections.abc import Iterator
-from contextvars import ContextVar
+from collections.abc import Hashable, Iterator
 from copy import deepcopy
 from functools import cache
 from typing import Any
@@ -11,18 +9,16 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from evalplatform.lib.limits import LIMITS
 from evalplatform.lib.values import Json
 from evals.scoring import patterns
 from evals.scoring.protocol import CannotScore
+from evals.scoring.time_limit import described, each_in_time, limited, time_left
 from evals.scoring.wording import clipped, quoted
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # Their values are data, in which a key such as "$ref" means nothing.
 DATA_KEYWORDS = ("const", "default", "enum", "examples")
 NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-
-_give_up_at: ContextVar[float] = ContextVar("give_up_at")
 
 
 def check_schema(definition: Json) -> None:
@@ -51,10 +47,11 @@ class Schema:
         )
 
     def fault(self, instance: Any) -> str | None:
-        """Where and how the instance first breaks the schema. Blocks: call it on a thread."""
-        _give_up_at.set(time.thread_time() + LIMITS.max_regex_ms / 1000)
+        """Where and how the instance first breaks the schema. Call it within `run_check`."""
         try:
-            error = next(self._validator.iter_errors(instance), None)
+            error = limited(lambda: next(self._validator.iter_errors(instance), None))
+        except TimeoutError:
+            raise CannotScore(f"The check took more than {described()}.") from None
         except Unresolvable as unresolvable:
             raise CannotScore(f"The schema has nothing at {unresolvable.ref!r}.") from None
         except RecursionError:
@@ -91,13 +88,20 @@ def _without_dialect(definition: Json) -> Json:
 
 @cache
 def _limited(dialect: Any) -> Any:
-    def timed(follow: Any) -> Any:
-        def reference(*arguments: Any) -> Iterator[ValidationError]:
-            if time.thread_time() > _give_up_at.get():
-                raise patterns.too_slow("Following the schema's references")
-            yield from follow(*arguments)
+    def timed(check: Any) -> Any:
+        def keyword(*arguments: Any) -> Any:
+            time_left()
+            return check(*arguments)
 
-        return reference
+        return keyword
+
+    def unevaluated(check: Any) -> Any:
+        # The library's loop takes quadratic time, and may reach no other keyword.
+        def keyword(validator: Any, rule: Any, instance: Any, schema: Json) -> Any:
+            timed_copy = TIMED_TYPES.get(type(instance))
+            return check(validator, rule, timed_copy(instance) if timed_copy else instance, schema)
+
+        return keyword
 
     def additional(validator: Any, rule: Any, instance: Any, schema: Json) -> Any:
         if isinstance(instance, dict) and (named := schema.get("patternProperties")):
@@ -109,13 +113,47 @@ def _limited(dialect: Any) -> Any:
             schema = {"properties": schema.get("properties", {})}
         return dialect.VALIDATORS["additionalProperties"](validator, rule, instance, schema)
 
-    keywords = {k: timed(dialect.VALIDATORS[k]) for k in REFERENCES if k in dialect.VALIDATORS}
-    keywords |= {
+    keywords = dialect.VALIDATORS | {
         "pattern": _pattern,
         "patternProperties": _pattern_properties,
         "additionalProperties": additional,
+        "uniqueItems": _unique_items,
     }
-    return validators.extend(dialect, keywords)
+    for name in keywords.keys() & {"unevaluatedItems", "unevaluatedProperties"}:
+        keywords[name] = unevaluated(keywords[name])
+    return validators.extend(dialect, {name: timed(check) for name, check in keywords.items()})
+
+
+class _TimedList(list[Any]):
+    def __iter__(self) -> Iterator[Any]:
+        return each_in_time(super().__iter__())
+
+
+class _TimedDict(dict[str, Any]):
+    def __iter__(self) -> Iterator[str]:
+        return each_in_time(super().__iter__())
+
+
+TIMED_TYPES: dict[type, type] = {list: _TimedList, dict: _TimedDict}
+
+
+def _unique_items(validator: Any, unique: bool, instance: Any, schema: Json) -> Iterator[Any]:
+    # The library compares every object with every other.
+    if unique and isinstance(instance, list):
+        places: dict[Hashable, int] = {}
+        for place, item in enumerate(each_in_time(instance)):
+            if (first := places.setdefault(_hashable(item), place)) != place:
+                yield ValidationError(f"items {first} and {place} are equal, but must be unique")
+                return
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(item)) for key, item in value.items())
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    # To Python, True equals 1.
+    return (bool, value) if isinstance(value, bool) else value
 
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Json) -> Iterator[Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from agents.runtime.messages import Message, ToolCall
 from evalplatform.lib.errors import Invalid
-from evalplatform.lib.limits import LIMITS, variable
+from evals.scoring import time_limit
 from evals.scoring.patterns import compiled
 from evals.traces.attributes import structured
 
@@ -113,7 +113,7 @@ class Masker:
                 text = _substitute(name, pattern, text)
         except TimeoutError:
             self._timeouts += 1
-            limit = f"{LIMITS.max_regex_ms} ms ({variable('max_regex_ms')})"
+            limit = time_limit.described()
             raise Invalid(f"a masking pattern took more than {limit}. Simplify it.") from None
         return text
 
@@ -123,7 +123,9 @@ def _substitute(name: str, pattern: "regex.Pattern[str]", text: str) -> str:
         spared = not match[0] or (name == "card" and not _passes_luhn(match[0]))
         return match[0] if spared else f"[{name}]"
 
-    return pattern.sub(replacement, text, timeout=LIMITS.max_regex_ms / 1000, concurrent=True)
+    return time_limit.limited(
+        lambda: pattern.sub(replacement, text, timeout=time_limit.time_left(), concurrent=True)
+    )
 
 
 def _passes_luhn(number: str) -> bool:

@@ -1,29 +1,25 @@
 """Functions that compare the answer's text with what is expected."""
 
-import asyncio
 import json
-import re
-import string
-import unicodedata
-from collections import Counter
-from decimal import Decimal
+from fractions import Fraction
 from typing import Any, ClassVar, Literal
 
 from pydantic import AliasChoices, Field, field_validator
 
-from evals.scoring import patterns
+from evals.scoring import numbers, patterns, tokens
 from evals.scoring.cases import Case
+from evals.scoring.numbers import expected_number
+from evals.scoring.numbers import last_number as last_number  # Released under this path.
 from evals.scoring.protocol import BEST, Context, EvalFunction, Sample, Score
+from evals.scoring.time_limit import SHORT_ANSWER, run_check
+from evals.scoring.typography import caseless, fold, normalize
 from evals.scoring.wording import clipped, listed, quoted
-
-NUMBER = re.compile(r"-?[0-9][0-9,]*(?:\.[0-9]+)?")
-BARE_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
-ARTICLES = re.compile(r"\b(?:a|an|the)\b")
-NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
 class TextFunction(EvalFunction):
     calls_out = False
+    # Whether it may take long even on a short answer.
+    slow: ClassVar[bool] = False
 
     value: str | list[str] | None = Field(
         default=None,
@@ -45,6 +41,15 @@ class TextFunction(EvalFunction):
     def lacks(self, case: Case) -> str | None:
         return None if self.targets(case) else "an expected value"
 
+    def compare(self, answer: str, targets: list[str]) -> Score:
+        raise NotImplementedError
+
+    async def score(self, sample: Sample, context: Context) -> Score:
+        answer, targets = sample.output, self.targets(sample.case)
+        if self.slow or len(answer) > SHORT_ANSWER:
+            return await run_check(lambda: self.compare(answer, targets))
+        return self.compare(answer, targets)
+
 
 class TextCheck(TextFunction):
     """Tests the answer against each target, for all or nothing."""
@@ -57,24 +62,35 @@ class TextCheck(TextFunction):
         default="any", description="With a list of values: whether one is enough."
     )
     negate: bool = Field(default=False, description="Pass when the check does not hold.")
+    fold_typography: bool = Field(
+        default=True,
+        description="Treat typeset spaces, quotes, dashes and wide characters as the plain ones.",
+    )
 
-    async def holds(self, answer: str, target: str) -> bool:
+    def holds(self, answer: str, target: str) -> bool:
         raise NotImplementedError
 
-    async def score(self, sample: Sample, context: Context) -> Score:
-        answer = sample.output
+    def folded(self, target: str) -> str | None:
+        """The target for the folded answer, or None if it asks about typography itself."""
+        plain = fold(target)
+        return plain if plain == target or any(map(str.isalnum, target)) else None
+
+    def compare(self, answer: str, targets: list[str]) -> Score:
+        written, plain = normalize(answer), fold(answer)
         hits: list[str] = []
         misses: list[str] = []
-        for target in self.targets(sample.case):
-            (hits if await self.holds(answer, target) else misses).append(quoted(target))
+        for target in map(normalize, targets):
+            hit = self.holds(written, target)
+            if not hit and self.fold_typography and (folded := self.folded(target)) is not None:
+                hit = (plain, folded) != (written, target) and self.holds(plain, folded)
+            (hits if hit else misses).append(quoted(target))
         held = bool(hits) if self.match == "any" else not misses
         verb, targets = (self.verbs[0], hits) if held else (self.verbs[1], misses)
         unwanted = ", which it must not" if held and self.negate else ""
         return Score.of(held != self.negate, f"The answer {verb} {listed(targets)}{unwanted}.")
 
     def comparable(self, text: str) -> str:
-        text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
-        return text if self.case_sensitive else text.casefold()
+        return text if self.case_sensitive else caseless(text)
 
 
 class ExactMatch(TextCheck):
@@ -83,7 +99,10 @@ class ExactMatch(TextCheck):
     title = "Exact match"
     verbs = ("equals", "does not equal")
 
-    async def holds(self, answer: str, target: str) -> bool:
+    def folded(self, target: str) -> str:
+        return fold(target)
+
+    def holds(self, answer: str, target: str) -> bool:
         return self.comparable(answer).strip() == self.comparable(target).strip()
 
 
@@ -100,7 +119,7 @@ class Contains(TextCheck):
             raise ValueError("every answer contains the empty text")
         return value
 
-    async def holds(self, answer: str, target: str) -> bool:
+    def holds(self, answer: str, target: str) -> bool:
         return self.comparable(target) in self.comparable(answer)
 
 
@@ -109,6 +128,7 @@ class Regex(TextCheck):
 
     title = "Regular expression"
     verbs = ("matches", "does not match")
+    slow = True
 
     value: str | list[str] | None = Field(
         default=None,
@@ -133,26 +153,17 @@ class Regex(TextCheck):
             return "a valid regular expression as the expected value"
         return super().lacks(case)
 
-    async def holds(self, answer: str, target: str) -> bool:
-        ignore_case = not self.case_sensitive
-        return await asyncio.to_thread(patterns.found, target, answer, ignore_case=ignore_case)
+    def folded(self, target: str) -> str | None:
+        return None if super().folded(target) is None else patterns.folded(target)
 
-
-def last_number(text: str) -> Decimal | None:
-    numbers = NUMBER.findall(text.replace("\N{MINUS SIGN}", "-"))
-    return Decimal(numbers[-1].replace(",", "")) if numbers else None
-
-
-def expected_number(text: str) -> Decimal | None:
-    # A spreadsheet may save a number as 1e5 or .5, whose "last number" is another.
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
-    return Decimal(text) if BARE_NUMBER.fullmatch(text) else last_number(text)
+    def holds(self, answer: str, target: str) -> bool:
+        return patterns.found(target, answer, ignore_case=not self.case_sensitive)
 
 
 class NumericMatch(TextFunction):
     """Passes when the last number in the answer equals the expected one.
 
-    Commas within a number are dropped, and a minus directly before it is its sign.
+    A number is read whole, with its sign, separators, fraction or exponent, in text or LaTeX.
     """
 
     title = "Numeric match"
@@ -162,43 +173,55 @@ class NumericMatch(TextFunction):
         default=0, ge=0, description="The same, as a share of the expected number: 0.01 is 1%."
     )
 
-    def numbers(self, case: Case) -> list[Decimal]:
-        return [n for n in map(expected_number, self.targets(case)) if n is not None]
-
     def lacks(self, case: Case) -> str | None:
-        return None if self.numbers(case) else "an expected value with a number"
+        try:
+            return None if self._wanted(self.targets(case)) else "an expected value with a number"
+        except ValueError:
+            return "an unambiguous expected value with a number, such as 1234.5"
 
-    async def score(self, sample: Sample, context: Context) -> Score:
-        wanted = self.numbers(sample.case)
-        expected = listed([clipped(f"{number:f}") for number in wanted])
-        actual = last_number(sample.output)
-        if actual is None:
+    def compare(self, answer: str, targets: list[str]) -> Score:
+        wanted = self._wanted(targets)
+        expected = listed([clipped(numbers.shown(number)) for number in wanted])
+        if not (last := numbers.last_written(answer)):
             return Score.of(False, f"The answer holds no number; expected {expected}.")
-        absolute, relative = Decimal(str(self.tolerance)), Decimal(str(self.relative_tolerance))
-        close = any(abs(actual - n) <= max(absolute, relative * abs(n)) for n in wanted)
-        reason = f"The answer's last number is {clipped(f'{actual:f}')}; expected {expected}."
-        return Score.of(close, reason)
+        if last.value is None:
+            close, actual = False, f"in {quoted(last.text)}, which has no one value"
+        else:
+            close = any(self._is_close(last.value, number) for number in wanted)
+            actual = clipped(numbers.shown(last.value))
+        return Score.of(close, f"The answer's last number is {actual}; expected {expected}.")
 
+    def _wanted(self, targets: list[str]) -> list[Fraction]:
+        return [n for n in map(expected_number, targets) if n is not None]
 
-def words(text: str) -> Counter[str]:
-    return Counter(ARTICLES.sub(" ", text.lower().translate(NO_PUNCTUATION)).split())
+    def _is_close(self, actual: Fraction, wanted: Fraction) -> bool:
+        if actual == wanted or not (self.tolerance or self.relative_tolerance):
+            return actual == wanted
+        absolute, relative = Fraction(str(self.tolerance)), Fraction(str(self.relative_tolerance))
+        return abs(actual - wanted) <= max(absolute, relative * abs(wanted))
 
 
 class TokenF1(TextFunction):
     """Scores the overlap of words with the closest accepted answer, as F1 times 100.
 
-    Letter case, ASCII punctuation and the articles a, an and the are ignored.
+    Letter case, punctuation and an English article before a word are ignored.
     """
 
     title = "Token F1"
 
-    async def score(self, sample: Sample, context: Context) -> Score:
-        said = words(sample.output)
-        scores = [self._against(said, target) for target in self.targets(sample.case)]
+    rule: Literal["words", "squad"] = Field(
+        default="words",
+        description="`words` keeps numbers whole and splits any script. `squad` is that "
+        "benchmark's exact rule, which deletes ASCII punctuation even within a number.",
+    )
+
+    def compare(self, answer: str, targets: list[str]) -> Score:
+        count = tokens.squad if self.rule == "squad" else tokens.words
+        said = count(answer)
+        scores = [self._against(said, count(target), target) for target in targets]
         return max(scores, key=lambda score: score.value)
 
-    def _against(self, said: Counter[str], target: str) -> Score:
-        wanted = words(target)
+    def _against(self, said: tokens.Tokens, wanted: tokens.Tokens, target: str) -> Score:
         shared, total = (said & wanted).total(), said.total() + wanted.total()
         reason = (
             f"The answer has {shared} of the {wanted.total()} words of {quoted(target)}, "

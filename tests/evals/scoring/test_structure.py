@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
@@ -68,8 +69,11 @@ RECURSIVE = {
         (RECURSIVE, [BAIT], "took more than"),
         ({"additionalProperties": False, "patternProperties": {SLOW: {}}}, {BAIT: 1}, "took more"),
         ({"$ref": "#/$defs/d0", "$defs": DOUBLING | {"d40": {}}}, 1, "took more than"),
+        ({"items": {"minimum": 0}}, [1] * 200_000, "took more than"),
+        ({"contains": True, "unevaluatedItems": False}, [1] * 200_000, "took more than"),
         ({"$ref": "#/$defs/absent"}, 1, "has nothing at"),
     ],
+    ids=lambda value: str(value)[:20],
 )
 async def test_a_schema_that_cannot_finish_is_an_error(monkeypatch, schema, answer, message):
     monkeypatch.setattr(LIMITS, "max_regex_ms", 20)
@@ -91,3 +95,19 @@ JSON = st.recursive(
 def test_two_values_differ_exactly_when_their_canonical_texts_do(one, other):
     same = json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)
     assert (difference(one, read_json(f"```json\n{json.dumps(other)}\n```")) is None) == same
+
+
+@settings(derandomize=True, deadline=None)
+@given(items=st.lists(JSON | st.just(1.0), max_size=4))
+async def test_items_are_unique_when_no_two_are_equal(items):
+    function = spec("json_schema", schema={"uniqueItems": True})
+    result = await scored([function], case_of(), run_of(json.dumps(items)))
+    unique = all(difference(one, other) for one, other in combinations(items, 2))
+    assert result.score == 100 * unique
+
+
+@pytest.mark.parametrize(("last", "outcome"), [(-1, "pass"), (0, "fail")])
+async def test_twenty_thousand_objects_are_checked_for_repeats(last, outcome):
+    answer = json.dumps([{"id": number} for number in [*range(20_000), last]])
+    function = spec("json_schema", schema={"uniqueItems": True})
+    assert (await scored([function], case_of(), run_of(answer))).outcome == outcome

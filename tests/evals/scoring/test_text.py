@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalplatform.lib.limits import LIMITS
-from evals.scoring.functions.text import last_number
 from tests.support.scoring import case_of, run_of, scored, spec
 
 
@@ -51,6 +50,49 @@ from tests.support.scoring import case_of, run_of, scored, spec
         ("token_f1", "red red blue", "red", 50),
         ("token_f1", ["green", "red blue"], "red yellow", 50),
         ("token_f1", "red", "", 0),
+        ("token_f1", "2.75", "275", 0),
+        ("token_f1", "-5", "5", 0),
+        ("token_f1", "1,200 dollars", "1200 dollars.", 100),
+        ("token_f1", "A", "", 0),
+        ("token_f1", "A", "the", 0),
+        ("token_f1", "A", "a.", 100),
+        ("token_f1", "?", "", 0),
+        ("token_f1", "C++", "C#", 0),
+        ("token_f1", "✓", "✗", 0),
+        ("token_f1", "The U.S. doesn't", "\u201cUS doesn\u2019t\u201d", 100),
+        ("token_f1", "well known", "well-known", 100),
+        ("token_f1", "東京は日本の首都です。", "東京は日本の首都です", 100),
+        ("token_f1", "東京です", "大阪です", 50),
+        ("token_f1", "काम", "कम", 0),
+        (spec("token_f1", rule="squad"), "2.75", "275", 100),
+        (spec("token_f1", rule="squad"), "A", "", 100),
+        (spec("token_f1", rule="squad"), "well known", "well-known", 0),
+        ("numeric_match", "3/4", "1/4", 0),
+        ("numeric_match", "3/4", "0.75", 100),
+        ("numeric_match", "0,75", "75", 0),
+        ("numeric_match", "2", r"\sqrt{2}", 0),
+        ("numeric_match", ["five", "5"], "5", 100),
+        (spec("numeric_match", tolerance=0.001), "1/3", "0.333", 100),
+        ("contains", "30 days", "Within 30\u00a0days.", 100),
+        ("contains", "30\u202fdays", "Within 30 days.", 100),
+        ("contains", "can't", "I can\u2019t.", 100),
+        ("contains", "cafe", "cafe\u0301", 0),
+        ("contains", "\u200b", "any", 0),
+        (spec("contains", value="\u2014", negate=True), None, "well-known", 100),
+        (spec("contains", value="\u2014", negate=True), None, "well\u2014known", 0),
+        (spec("contains", value="secret", negate=True), None, "se\u00adcret", 0),
+        (spec("contains", fold_typography=False), "can't", "can\u2019t", 0),
+        ("exact_match", "105", "10⁵", 0),
+        ("exact_match", "fine...", "\ufb01ne\u2026", 100),
+        ("regex", "^caf\u00e9$", "cafe\u0301", 100),
+        ("regex", "^cafe\u0301$", "caf\u00e9", 100),
+        ("regex", r"\d+ days", "30\u00a0days", 100),
+        ("regex", "^can\u2019t$", "can't", 100),
+        ("regex", "^\uff08税込\uff09$", "(税込)", 100),
+        ("regex", "^\uff08税込\uff09$", "税込", 0),
+        ("regex", "a[\u3000-\u303f]", "ab", 0),
+        ("regex", "^a[^\u2014]*$", "a\u2014b", 0),
+        ("regex", r"^[\x00-\x7f]*$", "can\u2019t", 0),
     ],
 )
 async def test_a_text_function_scores_with_a_reason(function, expected, answer, score):
@@ -64,12 +106,6 @@ async def test_a_pattern_that_backtracks_for_ever_is_an_error(monkeypatch):
     result = await scored([spec("regex", value="(a|aa)+$")], case_of(), run_of("a" * 80 + "!"))
     assert result.outcome == "error"
     assert "EVALPLATFORM_MAX_REGEX_MS" in result.failure.message
-
-
-@settings(derandomize=True, deadline=None)
-@given(number=st.integers(), before=st.text())
-def test_the_last_number_is_read_whatever_comes_before(number, before):
-    assert last_number(f"{before} so {number:,}.") == number
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
