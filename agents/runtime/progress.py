@@ -1,8 +1,11 @@
 """What one run has produced so far. It outlives a failure, so that a failed run keeps it."""
 
+import json
 from collections.abc import Awaitable, Callable
 
+from agents.runtime.errors import CallFailed
 from agents.runtime.messages import Failure, Message, Run, Usage
+from evalplatform.lib.limits import LIMITS, variable
 
 BeforeUnsafe = Callable[[], Awaitable[object]]
 OnMessage = Callable[[Message], object]
@@ -16,6 +19,7 @@ class Progress:
         self.timeout_hint = ""
         # Unsafe calls that took effect, or may have.
         self.effects = 0
+        self._bytes = 0
         self._before_unsafe = before_unsafe
         self._on_message = on_message
         self._spent: list[tuple[Usage | None, float | None]] = []
@@ -24,9 +28,20 @@ class Progress:
         if message.provider_state:
             # Only the turn under way needs it, and signed reasoning is large.
             message = message.model_copy(update={"provider_state": {}})
+        self._count(message.dump())
         self.messages.append(message)
         if self._on_message:
             self._on_message(message)
+
+    def add_context(self, passages: list[str]) -> None:
+        self._count(passages)
+        self.context += passages
+
+    def _count(self, value: object) -> None:
+        self._bytes += len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        if self._bytes > LIMITS.max_transcript_bytes:
+            limit = f"{LIMITS.max_transcript_bytes:,} bytes ({variable('max_transcript_bytes')})"
+            raise CallFailed(f"The transcript grew to over {limit}.", code="too_large")
 
     def spend(self, usage: Usage | None, cost: float | None) -> None:
         self._spent.append((usage, cost))

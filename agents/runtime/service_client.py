@@ -1,6 +1,6 @@
 """Calls the user's own services, agents and tools alike, repeating only what is safe to repeat."""
 
-from dataclasses import replace
+import re
 from typing import Any
 
 from agents.runtime.errors import CallFailed, Halt
@@ -13,6 +13,7 @@ from evalplatform.lib.outbound import Client, OutboundError, Response
 from evalplatform.lib.scrub import excerpt, without_keys
 
 GATEWAY_TIMEOUT = 504
+JSON_TYPE = re.compile(r"application/(?:[^;]+\+)?json\s*(?:;|$)", re.IGNORECASE)
 
 
 class ServiceClient:
@@ -40,8 +41,8 @@ class ServiceClient:
             else:
                 if response.ok:
                     # Some services echo their request, and the answer goes into a transcript.
-                    content = without_keys(response.text, credentials).encode()
-                    return replace(response, content=content), credentials
+                    text = without_keys(_whole_text(response, title), credentials)
+                    return Response(response.status, response.headers, text.encode()), credentials
                 status, headers = response.status, response.headers
                 text = f"{title} answered HTTP {status}. {excerpt(response.text, credentials)}"
                 failed = CallFailed(text.strip(), status=status)
@@ -55,3 +56,18 @@ class ServiceClient:
             failures += 1
             if not (again and await self._retries.wait(failures, headers)):
                 raise failed
+
+
+def _whole_text(response: Response, title: str) -> str:
+    """A body that is not what its headers say was cut short or garbled, and is no answer."""
+    try:
+        text = response.content.decode(response.charset).removeprefix("\N{BYTE ORDER MARK}")
+        if text and JSON_TYPE.match(response.headers.get("Content-Type", "")):
+            response.json()
+    except UnicodeError:
+        fault = f"is not valid {response.charset}. Its Content-Type must name its charset."
+    except (ValueError, RecursionError):
+        fault = "is not the JSON that its Content-Type says. It may have been cut short."
+    else:
+        return text
+    raise CallFailed(f"{title} sent a reply that {fault}", code="bad_reply")

@@ -14,6 +14,7 @@ class Limits:
     max_field_bytes: int = MB
     max_nesting_depth: int = 64
     max_reply_bytes: int = 10 * MB
+    max_transcript_bytes: int = 50 * MB
     max_regex_ms: int = 1000
     max_graphql_depth: int = 12
     max_graphql_aliases: int = 100

@@ -1,6 +1,7 @@
 """The one HTTP client. It checks each address as the socket is made, after any name lookup."""
 
 import asyncio
+import codecs
 import json as jsonlib
 import socket
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ CONNECT_SECONDS = 10
 # Under the 5 s after which uvicorn and Node close an idle connection: a request that races
 # with that close has an unknown outcome.
 IDLE_SECONDS = 4
+UTF_8 = "utf-8"
 NO_CREDENTIALS = Credentials.model_construct()
 
 
@@ -45,6 +47,7 @@ class Response:
     status: int
     headers: Mapping[str, str]
     content: bytes
+    charset: str = UTF_8
 
     @property
     def ok(self) -> bool:
@@ -52,12 +55,14 @@ class Response:
 
     @property
     def text(self) -> str:
-        return self.content.decode(errors="replace")
+        return self.content.decode(self.charset, errors="replace")
 
     def json(self) -> Any:
         """The parsed body, or `ValueError`."""
         try:
-            return jsonlib.loads(self.content)
+            return jsonlib.loads(
+                self.content if self.charset == UTF_8 else self.content.decode(self.charset)
+            )
         except RecursionError:
             raise ValueError("The JSON is nested too deeply.") from None
 
@@ -165,7 +170,7 @@ class Client:
                         f"{LIMITS.max_reply_bytes:,} bytes ({variable('max_reply_bytes')}).",
                         sent=True,
                     )
-            return Response(reply.status, reply.headers, bytes(content))
+            return Response(reply.status, reply.headers, bytes(content), _codec(reply.charset))
 
     def _open(self) -> "aiohttp.ClientSession":
         import aiohttp
@@ -186,6 +191,15 @@ class Client:
         if not self.policy.permits(address[0]):
             raise _Blocked("address not permitted")
         return socket.socket(family, kind, protocol)
+
+
+def _codec(charset: str | None) -> str:
+    """Python's name for a declared charset. Without one that it knows, text is UTF-8."""
+    try:
+        b" ".decode(charset or UTF_8, errors="replace")  # Refuses what is no text encoding.
+        return codecs.lookup(charset or UTF_8).name
+    except (LookupError, ValueError):
+        return UTF_8
 
 
 def _explain(cause: Exception, request: _Request) -> OutboundError:

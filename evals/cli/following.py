@@ -10,6 +10,7 @@ from uuid import UUID
 import click
 from django.db import InterfaceError, OperationalError, connection
 
+from agents.runtime.kinds.processes import kill_all
 from evalplatform.accounts.models import User
 from evalplatform.lib import dispatch
 from evalplatform.lib.errors import Conflict
@@ -78,11 +79,21 @@ def interruptible() -> Iterator[None]:
     def stop(number: int, _: object) -> None:
         os.write(2, b"\nPausing once the running cases end. Press Ctrl-C again to stop now.\n")
         dispatch.stopping.set()
-        signal.signal(number, signal.SIG_DFL)
+        signal.signal(number, _end_now)
 
     before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in signal.Signals:
+        # Under nohup, a hangup stays ignored.
+        if number.name in ("SIGHUP", "SIGQUIT") and signal.getsignal(number) == signal.SIG_DFL:
+            before[number] = signal.signal(number, _end_now)
     try:
         yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _end_now(number: int, _: object) -> None:
+    kill_all()
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)

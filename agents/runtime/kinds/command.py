@@ -4,12 +4,15 @@ from agents.runtime.errors import CallFailed
 from agents.runtime.formats import as_text
 from agents.runtime.kinds.exchange import Exchange
 from agents.runtime.kinds.processes import SHOWN_CHARACTERS, Process, ProcessPool
+from agents.runtime.kinds.reply_lines import REPLY_KEYS
 from agents.runtime.messages import Message
 from agents.runtime.progress import Progress
 from agents.runtime.specs import CommandAgent
 from agents.runtime.turns import Turn
 from evalplatform.lib.scrub import scrub
 from evalplatform.lib.values import Json
+
+KNOWN_KEYS = {*REPLY_KEYS, "context", "usage", "cost", "session_id"}
 
 
 class CommandSpeaker:
@@ -24,6 +27,7 @@ class CommandSpeaker:
         self._pool = pool
         self._process: Process | None = None
         self._awaiting_reply = False
+        self._reported_error = False
 
     async def answer(self, history: list[Message], turn: Turn) -> None:
         process = self._process = self._process or await self._pool.take()
@@ -39,21 +43,26 @@ class CommandSpeaker:
             ended = f"The agent's program ended with code {process.exit_code} before it answered."
             raise CallFailed(f"{ended}\n{process.log}".strip(), code="no_answer")
         if reply.get("error"):
-            # Like a 500 from a service, a reported error is a known outcome.
-            if not self._safe:
+            self._reported_error = True
+            # Like a 500 from a service, a reported error is a known outcome. With keys that no
+            # reply has, it may be a log line from a program that is still at work.
+            if not self._safe and reply.keys() <= KNOWN_KEYS:
                 self._progress.had_no_effect()
             reported = scrub(as_text(reply["error"]), process.secrets)[:SHOWN_CHARACTERS]
             raise CallFailed(f"The agent reported an error: {reported}")
-        self._exchange.record(reply)
+        self._exchange.record(reply, history)
 
     def close(self) -> None:
         if self._process is None:
             return
-        if not self._awaiting_reply:
+        if not (self._awaiting_reply or self._reported_error):
             self._pool.give_back(self._process)
             return
         # Its late reply would be taken for the next case's.
         self._pool.discard(self._process)
+        if not self._awaiting_reply:
+            return
+        self._process.kill()
         printed = f" It printed:\n{self._process.log}" if self._process.log else ""
         self._progress.timeout_hint = f" Its program must answer each line with a line.{printed}"
 

@@ -6,6 +6,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from agents.runtime.errors import CallFailed
+from agents.runtime.formats import CALL_PARTS
 from agents.runtime.kinds.exchange import Exchange
 from agents.runtime.kinds.template import fill
 from agents.runtime.messages import Message
@@ -50,7 +51,7 @@ class HttpSpeaker:
             where = f"nothing at `{agent.output}`" if agent.output else "no answer; set `output`"
             found = excerpt(response.text, credentials) or "(empty)"
             raise CallFailed(f"The agent's reply has {where}. It was: {found}", code="bad_reply")
-        self._exchange.record(reply)
+        self._exchange.record(reply, history)
 
     def close(self) -> None:
         """The connection belongs to the runtime."""
@@ -69,8 +70,7 @@ class HttpSpeaker:
         if isinstance(body, dict):
             reply["cost"] = body.get("cost")
             only_messages = reply["output"] is None and not self._agent.output
-            calls_in_messages = jmespath.search("messages[].tool_calls[]", body)
-            if only_messages or (calls_in_messages and not self._agent.tool_calls):
+            if only_messages or (not self._agent.tool_calls and _has_calls_in_messages(body)):
                 reply["messages"] = body.get("messages")
         return reply
 
@@ -81,3 +81,10 @@ class HttpSpeaker:
             # The error's own text quotes the reply, which may echo a key.
             message = f"The `{name}` expression does not fit the agent's reply"
             raise CallFailed(f"{message} ({type(error).__name__}).", code="bad_reply") from None
+
+
+def _has_calls_in_messages(body: Json) -> bool:
+    """Beside an output, `messages` may be anything. It is read if it holds a call in any form."""
+    listed = jmespath.search("messages[].[tool_calls, toolCalls, function_call][][]", body)
+    kinds = jmespath.search("messages[].[@, content, parts][][].type", body) or ()
+    return bool(listed) or any(kind in (*CALL_PARTS, "function_call") for kind in kinds)

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import shutil
 import sys
 
 import pytest
@@ -77,6 +78,98 @@ async def test_a_late_answer_is_never_taken_for_the_next_case(runtime):
     late = await runtime.run(agent, asking("0.6"), timeout=0.3)
     following = await runtime.run(agent, asking("0"), timeout=30)
     assert (late.failure.kind, following.output) == ("timeout", "0")
+
+
+async def answers(runtime, agent):
+    """What three cases in a row get from one pool of processes."""
+    runs = [await runtime.run(agent, asking(question), timeout=30) for question in "abc"]
+    return [run.failure.message if run.failure else run.output for run in runs]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"level": "warn", "error": "cache miss"},
+        {"levelname": "INFO", "output": "from a tool"},
+        {"level": 30, "messages": []},
+    ],
+)
+async def test_a_log_record_is_no_reply(runtime, record):
+    agent = program(f"say(**{record}); time.sleep(0.02); say(output=request['input'])")
+    assert await answers(runtime, agent) == ["a", "b", "c"]
+
+
+async def test_a_reply_may_hold_keys_of_its_own(runtime):
+    agent = program("say(output=request['input'], level='beginner', session_id='mine')")
+    assert await answers(runtime, agent) == ["a", "b", "c"]
+
+
+async def test_a_program_that_reported_an_error_serves_no_other_case(runtime):
+    agent = program(
+        "request['input'] == 'a' and say(event='cache', error='miss'); "
+        "time.sleep(0.02); say(output=request['input'])"
+    )
+    first = await runtime.run(agent, asking("a"), timeout=30)
+    assert (first.failure.message, first.failure.repeatable) == (
+        "The agent reported an error: miss",
+        False,
+    )
+    assert (await runtime.run(agent, asking("b"), timeout=30)).output == "b"
+
+
+@pytest.mark.parametrize("pause", [0, 0.1])
+async def test_a_second_reply_never_reaches_the_next_case(runtime, caplog, pause):
+    agent = program(f"say(output=request['input']); time.sleep({pause}); say(output='Again')")
+    assert await answers(runtime, agent) == ["a", "b", "c"]
+    assert "a second reply" in caplog.text
+
+
+async def test_code_after_a_programs_loop_still_runs(tmp_path):
+    agent = program("say(output=request['input'])\nopen('done', 'w')")
+    async with new_runtime(environ={}, cwd=tmp_path) as runtime:
+        assert await answers(runtime, agent) == ["a", "b", "c"]
+    assert (tmp_path / "done").exists()
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="Needs Node.js.")
+async def test_an_event_loop_gets_whole_lines_and_its_late_replies_are_told_by_session(runtime):
+    script = """
+        let last;
+        process.stdin.on("data", (chunk) => {
+            const {input, session_id} = JSON.parse(chunk);
+            if (last) console.log(last);
+            console.log(last = JSON.stringify({output: input, session_id}));
+        });
+    """
+    agent = CommandAgent(run=[shutil.which("node"), "-e", script])
+    assert await answers(runtime, agent) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("leaves_group", [False, True])
+async def test_a_crash_is_reported_as_one_though_a_child_holds_its_output(runtime, leaves_group):
+    # The child lives for as long as anyone reads what it prints.
+    child = f"{leaves_group} and os.setsid()\n        while True: print(); time.sleep(0.05)"
+    agent = program(f"if not os.fork():\n        {child}\n    time.sleep(0.1); sys.exit('Boom')")
+    failure = (await runtime.run(agent, asking(), timeout=30)).failure
+    assert (failure.kind, failure.detail) == ("agent", {"code": "no_answer"})
+    assert "ended with code 1" in failure.message
+    assert "Boom" in failure.message
+
+
+async def test_a_program_that_closes_its_output_is_not_waited_for(runtime):
+    failure = (await runtime.run(program("os.close(1)"), asking(), timeout=30)).failure
+    assert "before it answered" in failure.message
+
+
+async def test_a_reply_with_a_bad_byte_is_reported_as_one(runtime):
+    agent = program(r"""os.write(1, b'caf\xe9\n{"output": "caf\xe9"}\n')""")
+    failure = (await runtime.run(agent, asking(), timeout=30)).failure
+    assert failure.message == "The agent's reply is not valid UTF-8, at byte 15."
+
+
+async def test_a_last_reply_needs_no_line_end(runtime):
+    agent = program("print(json.dumps({'output': request['input']}), end=''); break")
+    assert await answers(runtime, agent) == ["a", "b", "c"]
 
 
 async def test_a_reply_over_the_limit_names_it(runtime, monkeypatch):

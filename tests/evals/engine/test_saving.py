@@ -71,7 +71,7 @@ def test_a_write_that_can_never_work_stops_the_execution_and_is_not_waited_out(s
     assert (execution.status, execution.verdict) == ("failed", "inconclusive")
 
 
-@pytest.mark.parametrize("rival", ["job"])
+@pytest.mark.parametrize("rival", ["sweeper", "job"])
 def test_a_write_that_locks_sqlite_for_longer_than_a_lease_costs_no_answer(
     serve, drain_in_background, settings, rival
 ):

@@ -22,3 +22,10 @@ async def test_a_webhook_that_gives_no_score_is_an_error(server, context, reply)
     server.handler = reply
     result = await scored([spec("webhook", url=server.url)], case_of(), run_of(), context=context)
     assert (result.outcome, result.score) == ("error", None)
+
+
+async def test_a_webhooks_answer_is_read_in_its_declared_charset(server, context):
+    body = '{"score": 100, "reason": "Très bien."}'.encode("latin-1")
+    server.handler = Reply(body, headers={"Content-Type": "application/json; charset=latin-1"})
+    result = await scored([spec("webhook", url=server.url)], case_of(), run_of(), context=context)
+    assert result.functions[0].reason == "Très bien."
