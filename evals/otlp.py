@@ -5,7 +5,6 @@ import io
 import logging
 import zlib
 
-from django.core.exceptions import RequestDataTooBig
 from django.db import IntegrityError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.urls import path
@@ -23,7 +22,8 @@ from evalplatform.lib.errors import (
     IssuerUnavailable,
     NotFound,
 )
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform.lib.limits import LIMITS
+from evalplatform.lib.sizes import check_json_values, too_large
 from evalplatform.lib.storable import storable_text
 from evals.services.traces.spans import receive_spans
 
@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 PROJECT_HEADER = "X-Evalplatform-Project"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 405: {"Allow": "POST"}, 503: {"Retry-After": "2"}}
-STATUS_BY_CODE = {"invalid_token": 401, "forbidden": 403}
+STATUS_BY_CODE = {"invalid_token": 401, "forbidden": 403, "too_large": 413}
 
 
 @csrf_exempt
@@ -53,7 +53,10 @@ def traces(request: HttpRequest) -> HttpResponse:
         if request.content_type != media or packing not in ("", "identity", "gzip"):
             return refusal(415, f"Send {otlp.PROTOBUF} or {otlp.JSON}, plain or with gzip.")
         body = read_bytes(request)
-        export = otlp.read_export(_unpacked(body) if packing == "gzip" else body, media)
+        body = _unpacked(body) if packing == "gzip" else body
+        if media == otlp.JSON:
+            check_json_values(body)
+        export = otlp.read_export(body, media)
         receive_spans(
             actor=actor, project=project, spans=export.spans, rejections=export.rejections
         )
@@ -61,9 +64,6 @@ def traces(request: HttpRequest) -> HttpResponse:
         return refusal(503, str(error))
     except DomainError as error:
         return refusal(STATUS_BY_CODE.get(error.code, 400), str(error))
-    except RequestDataTooBig:
-        limit = f"{LIMITS.max_upload_bytes:,} bytes ({variable('max_upload_bytes')})"
-        return refusal(413, f"The body, once unpacked, is larger than {limit}.")
     except (OperationalError, InterfaceError, IntegrityError):
         # Exporters send again after a 503, never after a 500. Spans that come twice count once.
         logger.exception("Spans could not be saved")
@@ -101,7 +101,7 @@ def _unpacked(body: bytes) -> bytes:
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise Invalid(f"The body is not whole gzip: {error}.") from None
     if len(data) > LIMITS.max_upload_bytes:
-        raise RequestDataTooBig
+        raise too_large("max_upload_bytes")
     return data
 
 

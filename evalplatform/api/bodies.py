@@ -4,16 +4,18 @@ import json
 import math
 from typing import Any, NoReturn, TypeVar
 
-from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evalplatform.api.errors import Fault, Unprocessable
 from evalplatform.lib.limits import LIMITS, variable
+from evalplatform.lib.sizes import check_json_values, check_length, too_large
 from evalplatform.lib.storable import storable
 from evalplatform.lib.values import Json
 
 B = TypeVar("B", bound=BaseModel)
+# Pydantic describes all of its faults or none, at about a kilobyte each.
+MAX_FAULTS_READ = 100_000
 
 
 class Body(BaseModel):
@@ -25,10 +27,12 @@ class Body(BaseModel):
         return {key: value for key, value in sent.items() if value is not None or key in nullable}
 
 
-def parse_body(request: HttpRequest, shape: type[B]) -> B:
+def parse_body(request: HttpRequest, shape: type[B], limit: str = "max_upload_bytes") -> B:
     try:
-        return shape.model_validate(_read_json(request))
+        return shape.model_validate(_read_json(read_bytes(request, limit)))
     except ValidationError as error:
+        if (count := error.error_count()) > MAX_FAULTS_READ:
+            raise Unprocessable(Fault(["body"], f"It has {count:,} wrong values.")) from None
         faults = [
             Fault(["body", *f["loc"]], f["msg"].removeprefix("Value error, "), f["type"])
             for f in error.errors(include_url=False, include_context=False, include_input=False)
@@ -36,10 +40,11 @@ def parse_body(request: HttpRequest, shape: type[B]) -> B:
         raise Unprocessable(*faults) from None
 
 
-def _read_json(request: HttpRequest) -> Any:
+def _read_json(body: bytes) -> Any:
     """Whatever the content type says, since curl calls every body a form. No body is `{}`."""
+    check_json_values(body)
     try:
-        data = json.loads(read_bytes(request) or b"{}", parse_float=_finite, parse_constant=_finite)
+        data = json.loads(body or b"{}", parse_float=_finite, parse_constant=_finite)
     except RecursionError:
         _too_deep()
     except ValueError as error:
@@ -49,14 +54,15 @@ def _read_json(request: HttpRequest) -> Any:
     return storable(data)
 
 
-def read_bytes(request: HttpRequest) -> bytes:
+def read_bytes(request: HttpRequest, limit: str = "max_upload_bytes") -> bytes:
+    check_length(request, limit)
     environ = request.META
     if environ.get("CONTENT_LENGTH") or not environ.get("wsgi.input_terminated"):
         return request.body
     # Django reads a chunked body as empty, which here would be a valid request for the defaults.
-    body: bytes = environ["wsgi.input"].read(LIMITS.max_upload_bytes + 1)
-    if len(body) > LIMITS.max_upload_bytes:
-        raise RequestDataTooBig
+    body: bytes = environ["wsgi.input"].read(getattr(LIMITS, limit) + 1)
+    if len(body) > getattr(LIMITS, limit):
+        raise too_large(limit)
     return body
 
 

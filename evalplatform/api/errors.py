@@ -8,11 +8,20 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 
 from evalplatform.lib import errors
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform.lib.database_errors import as_domain_error
+from evalplatform.lib.sizes import too_large
 from evalplatform.lib.storable import storable_text
 from evalplatform.lib.values import Json
 
-STATUS_BY_CODE = {"not_found": 404, "conflict": 409, "not_evaluable": 422, "queue_unavailable": 503}
+STATUS_BY_CODE = {
+    "not_found": 404,
+    "conflict": 409,
+    "too_large": 413,
+    "not_evaluable": 422,
+    "queue_unavailable": 503,
+    "database_unavailable": 503,
+    "disk_full": 503,
+}
 MAX_FAULTS = 100
 
 Location = list[str | int]
@@ -48,9 +57,9 @@ def faults_in(detail: Any, loc: Location) -> Iterator[Fault]:
 
 
 def handle_error(error: Exception, context: Json) -> Response | None:
+    if refusal := as_domain_error(error):
+        return _refusal(refusal, context["view"])
     match error:
-        case errors.DomainError():
-            return _refusal(error, context["view"])
         case Unprocessable():
             return _unprocessable(*error.faults)
         case MalformedId():
@@ -59,8 +68,7 @@ def handle_error(error: Exception, context: Json) -> Response | None:
             key = "malformedResourceIdentifierError"
             return _reason(400, message, "MALFORMED_RESOURCE_IDENTIFIER", {key: found})
         case RequestDataTooBig():
-            limit = f"{LIMITS.max_upload_bytes:,} bytes ({variable('max_upload_bytes')})"
-            return Response({"detail": f"The body is larger than {limit}."}, 413)
+            return _refusal(too_large("max_upload_bytes"), context["view"])
         case SuspiciousOperation():
             return Response({"detail": str(error)}, 400)
         case exceptions.APIException():

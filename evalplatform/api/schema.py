@@ -66,9 +66,9 @@ ERRORS = {
     "409": ("The record's state forbids it.", "Refusal"),
     "413": ("The body is too large.", "Refusal"),
     "422": ("A value is wrong, or the agent cannot be evaluated.", "Faults", "Refusal"),
-    "503": ("The queue cannot be reached. Nothing was started.", "Refusal"),
+    "503": ("The queue or the database cannot be reached.", "Refusal"),
 }
-ONLY_ON_WRITES = ("409", "413", "503")
+ONLY_ON_WRITES = ("409", "413")
 
 
 class BearerScheme(OpenApiAuthenticationExtension):

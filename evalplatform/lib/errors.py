@@ -51,6 +51,14 @@ class Conflict(DomainError):
     code = "conflict"
 
 
+class TooLarge(DomainError):
+    code = "too_large"
+
+
+class DatabaseUnavailable(DomainError):
+    code = "database_unavailable"
+
+
 class QueueUnavailable(DomainError):
     code = "queue_unavailable"
 

@@ -9,6 +9,8 @@ MB = 1024 * 1024
 @dataclass
 class Limits:
     max_upload_bytes: int = 100 * MB
+    max_form_bytes: int = 10 * MB
+    max_json_values: int = 5_000_000
     max_cases_per_set: int = 200_000
     max_results_per_execution: int = 1_000_000
     max_field_bytes: int = MB
@@ -16,6 +18,7 @@ class Limits:
     max_reply_bytes: int = 10 * MB
     max_transcript_bytes: int = 50 * MB
     max_regex_ms: int = 1000
+    max_graphql_bytes: int = 5 * MB
     max_graphql_depth: int = 12
     max_graphql_aliases: int = 100
     max_graphql_fields: int = 1000

@@ -9,6 +9,8 @@ from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalplatform.lib import errors
+from evalplatform.lib.database_errors import as_domain_error
+from evalplatform.lib.storage import DiskFull
 from evalplatform.web.pages import is_htmx
 
 # The first that fits: status, heading and icon.
@@ -17,6 +19,7 @@ PAGES: list[tuple[type[errors.DomainError], int, str, str]] = [
     (errors.Forbidden, 403, "You do not have access", "lock"),
     (errors.NotFound, 404, "Not found", "search"),
     (errors.Conflict, 409, "That cannot be done now", "alert"),
+    (errors.TooLarge, 413, "That is too large", "alert"),
     (errors.QueueUnavailable, 503, "The queue is unavailable", "alert"),
     (errors.DomainError, 400, "That did not work", "alert"),
 ]
@@ -29,9 +32,11 @@ class DomainErrorMiddleware:
     def __call__(self, request: HttpRequest) -> HttpResponse:
         return self.get_response(request)
 
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, errors.DomainError):
+    def process_exception(self, request: HttpRequest, raised: Exception) -> HttpResponse | None:
+        if not (error := as_domain_error(raised)):
             return None
+        if isinstance(error, errors.DatabaseUnavailable | DiskFull):
+            return HttpResponse(render_to_string("500.html", {"message": error}), status=503)
         about_access = isinstance(error, errors.Forbidden | errors.NotFound)
         pressed_a_button = request.method == "POST" and not is_htmx(request)
         if pressed_a_button and not about_access and (origin := previous_page(request)):

@@ -9,8 +9,9 @@ from uuid import UUID
 from django import forms
 from django.http import QueryDict
 
-from evalplatform.lib.errors import Invalid, NotFound
+from evalplatform.lib.errors import Invalid, NotFound, TooLarge
 from evalplatform.lib.limits import LIMITS, variable
+from evalplatform.lib.sizes import check_json_values
 from evalplatform.web.filters import pretty
 from evalplatform.web.forms import LongTextField
 from evalplatform.web.rows import Row, RowsField
@@ -95,8 +96,11 @@ def json_text(value: Any) -> str:
 
 def read_json(text: str) -> Any:
     try:
+        check_json_values(text.encode(errors="replace"))
         value = json.loads(text)
         json.dumps(value, allow_nan=False)
+    except TooLarge as error:
+        raise forms.ValidationError(str(error)) from None
     except (ValueError, RecursionError) as error:
         raise forms.ValidationError(f"This is not valid JSON. {error}.") from None
     return value

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from graphql import GraphQLError
 
+from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.errors import DomainError, Invalid
 from evalplatform.lib.values import Json
 
@@ -19,6 +20,8 @@ CODES = {
     "entitlement_required": "ENTITLEMENT_REQUIRED",
     "not_found": "NOT_FOUND",
     "queue_unavailable": "QUEUE_UNAVAILABLE",
+    "database_unavailable": "DATABASE_UNAVAILABLE",
+    "disk_full": "DATABASE_UNAVAILABLE",
 }
 
 
@@ -27,10 +30,12 @@ def describe(error: GraphQLError | DomainError) -> Json:
         error = GraphQLError(str(error), original_error=error)
     cause, described = error.original_error, dict(error.formatted)
     extensions = {"code": BAD_INPUT}
-    if isinstance(cause, DomainError):
-        extensions["code"] = CODES.get(cause.code, BAD_INPUT)
-        if isinstance(cause, Invalid) and cause.field:
-            extensions["field"] = cause.field
+    if refusal := as_domain_error(cause):
+        if refusal is not cause:
+            described["message"] = str(refusal)
+        extensions["code"] = CODES.get(refusal.code, BAD_INPUT)
+        if isinstance(refusal, Invalid) and refusal.field:
+            extensions["field"] = refusal.field
     elif error.path and not isinstance(cause, GraphQLError | None):
         logger.error("The GraphQL field %s failed", error.path, exc_info=cause)
         described["message"] = "Something went wrong on the server. Its log has the details."

@@ -1,6 +1,5 @@
 """`POST /graphql`."""
 
-from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
 from django.shortcuts import redirect
 from django.views.decorators.csrf import csrf_exempt
@@ -8,15 +7,18 @@ from graphql import GraphQLError, execute_sync, get_operation_ast, validate
 from pydantic import Field
 
 from evalplatform.api.bodies import Body, parse_body
-from evalplatform.api.errors import Unprocessable
+from evalplatform.api.errors import STATUS_BY_CODE, Unprocessable
+from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.errors import DomainError, Invalid, InvalidToken
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform.lib.sizes import check_length
 from evalplatform.lib.values import Json
 from evals.graphql.context import Context, context_of
 from evals.graphql.errors import describe
 from evals.graphql.limits import check_rows, parse_within_limits
 from evals.graphql.scalars import with_whole_numbers
 from evals.graphql.schema import schema
+
+BODY_LIMIT = "max_graphql_bytes"
 
 
 class GraphqlBody(Body):
@@ -32,16 +34,18 @@ def graphql(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     try:
-        return _answer(context_of(request), parse_body(request, GraphqlBody))
+        check_length(request, BODY_LIMIT)  # First, since a session's CSRF check may read the body.
+        return _answer(context_of(request), parse_body(request, GraphqlBody, BODY_LIMIT))
     except InvalidToken as error:
         response = _refusal(401, error)
         response["WWW-Authenticate"] = "Bearer"
         return response
     except Unprocessable as error:
         return _refusal(400, *(Invalid(f"{fault.loc[-1]}: {fault.msg}") for fault in error.faults))
-    except RequestDataTooBig:
-        limit = f"{LIMITS.max_upload_bytes:,} bytes ({variable('max_upload_bytes')})"
-        return _refusal(413, Invalid(f"The body is larger than {limit}."))
+    except Exception as error:
+        if not (refusal := as_domain_error(error)):
+            raise
+        return _refusal(STATUS_BY_CODE.get(refusal.code, 400), refusal)
 
 
 def _answer(context: Context, body: GraphqlBody) -> HttpResponse:

@@ -86,6 +86,9 @@ def _case_ids(actor: User, eval_run: EvalRun, given: Any) -> list[str]:
 def delete_eval_run(*, actor: User, eval_run: EvalRun) -> None:
     """Its executions go with it."""
     require_manager(actor, eval_run)
+    # Held to the end, so that a launch or a resume is either seen below or finds nothing left.
+    eval_run.refresh_from_db(from_queryset=EvalRun.objects.select_for_update())
+    list(eval_run.executions.select_for_update(no_key=True).values_list("pk"))
     if eval_run.executions.runnable().exists():
         raise Conflict("One of this eval run's executions is running. Wait, or cancel it.")
     if eval_run.promotion_rules.filter(agent__deleted_at=None).exists():

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 from django.utils import timezone
 
+from evalplatform.lib.limits import LIMITS
 from tests.support.api import Api, faulty_places
 from tests.support.factories import AgentFactory
 
@@ -93,8 +94,8 @@ def test_a_body_that_is_not_a_json_object_within_bounds_is_422(api, body):
     assert faulty_places(api.post("set", body, expect=422)) == ["body"]
 
 
-def test_a_body_past_the_limit_is_413_and_the_limit_is_named(api, settings):
-    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 100
+def test_a_body_past_the_limit_is_413_and_the_limit_is_named(api, monkeypatch):
+    monkeypatch.setattr(LIMITS, "max_upload_bytes", 100)
 
     assert "MAX_UPLOAD_BYTES" in api.post("set", {"name": "x" * 100}, expect=413)["detail"]
 
