@@ -21,6 +21,8 @@ class Plan(Value):
     answers: Answers = "agent"
     # Where a `command` agent starts.
     directory: str = ""
+    # Whether any case brings functions of its own.
+    has_case_functions: bool = False
 
     @property
     def endpoints(self) -> list[Endpoint]:
@@ -43,6 +45,9 @@ class Plan(Value):
             [spec.id, spec.required, options.config | spec.config | {"secret_id": ""}]
             for spec in options.functions
         ]
+        # With one function it changes no outcome, so a baseline from without it still matches.
+        if options.require_all and (len(functions) > 1 or self.has_case_functions):
+            functions.append(["require_all"])
         parts = {
             "functions": sorted(map(digest, functions)),
             "judge": self.judge and self.judge.name,

@@ -6,6 +6,7 @@ from uuid import uuid4
 
 from django import forms
 from django.contrib import admin
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from agents.models import Revision
@@ -21,8 +22,8 @@ from evals.services.launch import launch
 
 SETTINGS = (
     *("name", "agent", "eval_set", "judge", "functions", "scoring_method", "pass_threshold"),
-    *("case_threshold", "timeout_in_seconds", "repeats", "concurrency", "tool_mode"),
-    *("max_cost", "max_tokens"),
+    *("case_threshold", "require_all", "timeout_in_seconds", "repeats", "concurrency"),
+    *("tool_mode", "max_cost", "max_tokens"),
 )
 
 
@@ -72,6 +73,9 @@ class EvalRunAdmin(SharedAdmin):
         ),
         delete(delete_eval_run, "eval_run", "Its executions and their results go with it."),
     ]
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"require_all": True, **super().get_changeform_initial_data(request)}
 
     def create(self, actor: User, values: dict[str, Any]) -> EvalRun:
         return create_eval_run(actor=actor, project=values["agent"].project, **_given(values))

@@ -78,7 +78,7 @@ class ExecutionAdmin(RecordAdmin):
         return number(execution.error_count)
 
     def reason(self, execution: Execution) -> str:
-        return execution.summary.get("reason") or UNKNOWN
+        return " ".join([execution.summary.get("reason") or UNKNOWN, *execution.warnings.values()])
 
 
 @admin.register(JobResult, site=site)
@@ -92,7 +92,10 @@ class JobResultAdmin(RecordAdmin):
         "score",
         "finished_at",
     ]
-    details = ["error", "version", "transcript", "must_pass", "tries", "started_at", "functions"]
+    details = [
+        *("error", "warnings", "version", "transcript", "must_pass", "tries", "started_at"),
+        "functions",
+    ]
     list_filter = ["outcome", "state", "must_pass", "created_at"]
     search_fields = ["case__key", "execution__name"]
     list_select_related = ["case"]

@@ -23,6 +23,7 @@ from evals.files.results_writer import junit_of
 from evals.files.suite import Suite
 from evals.models import Execution
 from evals.scoring.cases import fingerprint
+from evals.scoring.warnings import execution_warnings
 from evals.services.suites import refuse_environment
 from evals.stats.pairing import Result
 from evals.stats.report import Origin, Why
@@ -31,7 +32,7 @@ from evals.stats.sides import Side, check_baseline
 POLL_SECONDS = 0.5
 # How long the server may be away, as for an upgrade, before we stop waiting for it.
 PATIENCE_SECONDS = 300
-FIGURES = tuple(Execution().figures())
+FIGURES = Execution().figures()
 
 
 class Remote:
@@ -55,7 +56,7 @@ class Remote:
                 self._refresh()
 
     def figures(self) -> Json:
-        figures = {key: self._shown[key] for key in FIGURES}
+        figures = {key: self._shown.get(key, blank) for key, blank in FIGURES.items()}
         if self._shown["options"]["repeats"] > 1:
             flaky = self._server.each(f"{self._path}/result", flaky=True)
             figures["flaky_cases"] = list(dict.fromkeys(result["case"] for result in flaky))
@@ -124,8 +125,10 @@ def launch(
     body = suite.dump()
     body["agent"]["kind"] = suite.agent.kind
     shown = server.post("suite/run", body, params=query, headers={"Idempotency-Key": uuid4().hex})
-    for warning in shown["warnings"]:
+    for warning in shown.pop("warnings"):
         warn(warning)
+    # Here that key held the launch's warnings, and not the verdict's.
+    shown["warnings"] = list(execution_warnings(shown.get("warning_counts", {})).values())
     return Remote(server, shown), _side(server, shown["baseline_id"]) if query else file
 
 

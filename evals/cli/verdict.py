@@ -53,6 +53,8 @@ def print_verdict(
     click.echo(f"{click.style(words, fg=colour, bold=True)}: {one_line(figures['name'])}")
     for sentence in filter(None, (figures["message"], figures["reason"])):
         click.echo(one_line(sentence, 1000))
+    for warning in figures["warnings"]:
+        click.secho(f"Warning: {one_line(warning, 1000)}", fg="yellow")
     click.echo()
     for label, text in _measures(figures):
         click.echo(f"  {label:<10} {text}")

@@ -3,6 +3,7 @@
 `Execution.summary` holds:
 
     reason               why the verdict is what it is, as a sentence
+    warning_counts       results, by the kind of warning that they have
     case_count           cases, however many repeats each had
     flaky_count          cases that both passed and failed
     pass_rate_interval   [low, high], or null with no result
@@ -53,12 +54,15 @@ def summarise(execution: Execution) -> tuple[str, float | None, Json]:
     options = execution.plan.options
     rows: list[Row] = []
     functions: dict[str, _FunctionTally] = defaultdict(_FunctionTally)
+    warnings: Counter[str] = Counter()
     results = execution.results.in_order().values_list(
-        "position", "outcome", "score", "must_pass", "function_count", "marks"
+        "position", "outcome", "score", "must_pass", "function_count", "marks", "warnings"
     )
-    for position, outcome, score, must_pass, function_count, marks in results.iterator():
+    for position, outcome, score, must_pass, function_count, marks, kinds in results.iterator():
         case = position // options.repeats
-        rows.append(Row(case, outcome, score, must_pass, function_count))  # type: ignore[arg-type]
+        lowest = None if score is None else min((mark[0] for mark in marks.values()), default=None)
+        warnings.update(kinds)
+        rows.append(Row(case, outcome, score, must_pass, function_count, lowest))  # type: ignore[arg-type]
         for key, mark in marks.items():
             functions[key].add(*mark)
 
@@ -69,6 +73,7 @@ def summarise(execution: Execution) -> tuple[str, float | None, Json]:
     decision = decide(rows, options)
     summary = {
         "reason": decision.reason,
+        "warning_counts": dict(warnings),
         "case_count": len(rows) // options.repeats,
         "flaky_count": len(passes.keys() & {row.case for row in rows if row.outcome == "fail"}),
         "pass_rate_interval": interval and list(interval),

@@ -19,6 +19,8 @@ class JUnitCase(NamedTuple):
     message: str = ""
     details: str = ""
     seconds: float | None = None
+    # Shown even for a pass.
+    warning: str = ""
 
 
 def junit_chunks(name: str, cases: Iterable[JUnitCase]) -> Iterator[bytes]:
@@ -52,6 +54,8 @@ def _element(case: JUnitCase, suite: str) -> Element:
         cause = SubElement(element, TAGS[case.outcome], message=xml_text(case.message))
         # GitLab shows only the text, and other systems only the message.
         cause.text = xml_text(f"{case.message}\n{case.details}".strip())
+    if case.warning:
+        SubElement(element, "system-out").text = xml_text(f"Warning: {case.warning}")
     return element
 
 

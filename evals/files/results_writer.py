@@ -73,4 +73,5 @@ def junit_case(record: Json, *, repeated: bool) -> JUnitCase:
             f"{k.capitalize()}: {as_text(record[k])[:SHOWN_IN_JUNIT]}" for k in shown
         ),
         seconds=None if duration is None else duration / 1000,
+        warning=record["reason"][:SHOWN_IN_JUNIT] if record.get("warnings") else "",
     )

@@ -7,7 +7,7 @@ from pydantic import Field
 from agents.runtime.messages import Run
 from agents.runtime.specs import ChatAgent, CommandAgent, Endpoint, HttpAgent, RecordedAgent
 from evals.scoring.cases import Case
-from evals.scoring.options import RunOptions
+from evals.scoring.options import UserOptions
 
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -22,7 +22,7 @@ SuiteAgent = Annotated[
 ]
 
 
-class Suite(RunOptions):
+class Suite(UserOptions):
     name: Name
     agent_name: Name
     agent: SuiteAgent

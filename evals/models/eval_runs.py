@@ -41,6 +41,7 @@ class EvalRun(Shared):
     scoring_method = models.CharField(max_length=16, choices=ScoringMethod, default="AVERAGE")
     pass_threshold = models.FloatField(default=50)
     case_threshold = models.FloatField(null=True, blank=True)
+    require_all = models.BooleanField("every function must pass", default=False)
     timeout_in_seconds = models.FloatField(null=True, blank=True, default=180)
     repeats = models.PositiveSmallIntegerField(default=1)
     concurrency = models.PositiveSmallIntegerField(default=16)

@@ -13,6 +13,7 @@ from evalplatform.lib.values import Json
 from evals.models.eval_runs import EvalRun
 from evals.models.sets import EvalSet
 from evals.plan import Plan
+from evals.scoring.warnings import execution_warnings
 
 
 class ExecutionQuerySet(ScopedQuerySet["Execution"]):
@@ -156,6 +157,11 @@ class Execution(ProjectRecord):
         return self.summary.get("worse_than")
 
     @property
+    def warnings(self) -> dict[str, str]:
+        """What must be read beside the verdict, by kind."""
+        return execution_warnings(self.summary.get("warning_counts", {}))
+
+    @property
     def ended_count(self) -> int:
         return self.pass_count + self.fail_count + self.error_count
 
@@ -177,6 +183,8 @@ class Execution(ProjectRecord):
             "partial": self.partial,
             "verdict": self.verdict or None,
             "reason": self.summary.get("reason", ""),
+            "warnings": list(self.warnings.values()),
+            "warning_counts": self.summary.get("warning_counts", {}),
             "score": self.score,
             "total_count": self.total_count,
             "pass_count": self.pass_count,

@@ -10,6 +10,7 @@ from evalplatform.lib.fields import JsonField
 from evalplatform.lib.models import Record
 from evals.models.cases import CaseVersion, TestCase, follows_its_source
 from evals.models.executions import Execution
+from evals.scoring.warnings import result_warnings
 
 if TYPE_CHECKING:
     from evals.scoring.results import FunctionResult
@@ -102,6 +103,8 @@ class JobResult(Record):
     functions = JsonField(default=list, blank=True)
     # [score, passed] by function key: enough for rates, and far quicker to read.
     marks = JsonField(default=dict, blank=True)
+    # Keys of `evals.scoring.warnings.KINDS`.
+    warnings = JsonField(default=list, blank=True)
     # A `Failure`, when the outcome is an error.
     error = JsonField(null=True, blank=True)
 
@@ -133,12 +136,12 @@ class JobResult(Record):
 
     @property
     def reason(self) -> str:
-        """The error, else what the functions that it fell short on said, else what all said."""
+        """The error, else its warnings and what the functions that failed, or else all, said."""
         if self.error:
             return str(self.error["message"])
         short = [entry for entry in self.functions if not entry.get("passed")]
         reasons = dict.fromkeys(entry.get("reason", "") for entry in short or self.functions)
-        return " ".join(reasons).strip()
+        return " ".join([*result_warnings(self.warnings), *reasons]).strip()
 
 
 def transcripts_of_visible_results(actor: User) -> Q:

@@ -84,7 +84,7 @@ class FunctionRow(Row):
     required = forms.ChoiceField(
         label="Must it pass on its own?",
         required=False,
-        choices={"": "As the function decides", "yes": "Yes", "no": "No, it only counts"},
+        choices={"": "As set for all functions", "yes": "Yes", "no": "No, it only counts"},
     )
     kept = KeptField()
 

@@ -84,7 +84,7 @@ class EvalRunViewSet(ReadableViewSet):
             actor=self.actor,
             project=self.project,
             rights_mode=body.rights_mode,
-            **self._fields(body),
+            **body.new_options() | self._fields(body),
         )
         return self.show(eval_run, 201)
 

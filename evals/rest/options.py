@@ -6,10 +6,10 @@ from pydantic import ConfigDict, Field
 
 from evalplatform.api.bodies import Body
 from evalplatform.lib.values import Json
-from evals.scoring.options import RunOptions
+from evals.scoring.options import RunOptions, UserOptions
 
 
-class OptionsBody(Body, RunOptions):
+class OptionsBody(Body, UserOptions):
     model_config = ConfigDict(extra="ignore")
 
     judge_id: UUID | None = Field(None, description="Null is the project's default judge.")
@@ -18,3 +18,7 @@ class OptionsBody(Body, RunOptions):
         return self.model_dump(
             mode="json", include=set(RunOptions.model_fields), exclude_unset=True
         )
+
+    def new_options(self) -> Json:
+        """For what has no earlier options to keep."""
+        return self.options_given() | {"require_all": self.require_all}

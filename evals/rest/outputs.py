@@ -15,6 +15,8 @@ class ExecutionOutput(RecordOutput):
     verdict = BlankAsNull()
     pass_rate = serializers.FloatField(allow_null=True)
     reason = serializers.CharField(source="figures.reason")
+    warnings = ValueField(list[str], source="figures.warnings")
+    warning_counts = ValueField(dict[str, int], source="figures.warning_counts")
     pass_rate_interval = ValueField(list[float] | None, source="figures.pass_rate_interval")
     clustered_error = ValueField(float | None, source="figures.clustered_error")
     pass_hat_k = ValueField(dict[str, float], source="figures.pass_hat_k")
@@ -27,6 +29,7 @@ class ExecutionOutput(RecordOutput):
         model = Execution
         fields = [
             *("id", "name", "kind", "status", "message", "partial", "verdict", "reason", "score"),
+            *("warnings", "warning_counts"),
             *("total_count", "pass_count", "fail_count", "error_count", "cancelled_count"),
             *("pass_rate", "pass_rate_interval", "clustered_error", "pass_hat_k", "pass_at_k"),
             *("functions", "cost", "tokens", "max_cost", "max_tokens", "options", "path"),

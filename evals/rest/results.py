@@ -13,6 +13,7 @@ from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet
 from evals.models import Execution, JobResult
 from evals.scoring.results import FunctionResult
+from evals.scoring.warnings import KINDS
 
 RESULTS = JobResult.objects.select_related("case", "version", "transcript").defer(
     "version__content", "transcript__content"
@@ -27,6 +28,7 @@ class ResultOutput(RecordOutput):
     output = serializers.CharField(source="transcript.output", allow_null=True)
     outcome = BlankAsNull(help_text="pass, fail or error; null until the case has ended.")
     reason = serializers.CharField()
+    warnings = ValueField(list[str])
     error = ValueField(Failure | None)
 
     class Meta:
@@ -34,7 +36,7 @@ class ResultOutput(RecordOutput):
         fields = [
             *("id", "execution_id", "case_id", "case", "case_version", "repeat", "must_pass"),
             *("state", "outcome", "score", "reason", "error", "input", "expected", "output"),
-            *("transcript_id", "started_at", "finished_at"),
+            *("warnings", "transcript_id", "started_at", "finished_at"),
         ]
 
 
@@ -53,6 +55,7 @@ class ResultFilter(FilterSet):
     case_id = UUIDFilter("case")
     must_pass = BooleanFilter()
     error_kind = CharFilter("error__kind", label="agent, timeout, function or diverged.")
+    warning = ChoiceFilter("warnings", "has_item", choices=[(kind, kind) for kind in KINDS])
     q = SearchFilter("case__key", "version__input_text", "transcript__output")
     flaky = BooleanFilter(method="keep_flaky", label="Of cases that both passed and failed.")
 

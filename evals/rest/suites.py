@@ -33,11 +33,13 @@ class SuiteQuery(serializers.Serializer[Any]):
 class SuiteRunOutput(ExecutionOutput):
     baseline_id = serializers.UUIDField(allow_null=True)
     warnings = serializers.ListField(
-        child=serializers.CharField(), help_text="People's changes that the suite overwrote."
+        child=serializers.CharField(),
+        source="overwritten",
+        help_text="People's changes that the suite overwrote.",
     )
 
     class Meta(ExecutionOutput.Meta):
-        fields = [*ExecutionOutput.Meta.fields, "baseline_id", "warnings"]
+        fields = [*ExecutionOutput.Meta.fields, "baseline_id"]
 
 
 class SuiteViewSet(ProjectViewSet):
@@ -72,7 +74,7 @@ class SuiteViewSet(ProjectViewSet):
             check=check if named else None,
             warn=warnings.append,
         )
-        execution.warnings = warnings
+        execution.overwritten = warnings
         execution.baseline_id = named and baseline_of(execution).pk
         return self.show(execution, 201, SuiteRunOutput)
 

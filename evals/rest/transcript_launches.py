@@ -56,7 +56,7 @@ class TranscriptLaunchViewSet(ProjectViewSet):
         return {
             "actor": self.actor,
             "transcripts": body.transcripts(self),
-            "options": RunOptions.parse(body.options_given()),
+            "options": RunOptions.parse(body.new_options()),
             "judge": body.judge_id and self.lookup(LanguageModel, body.judge_id),
             "idempotency_key": self.idempotency_key(),
             "asked": self.as_asked(body),

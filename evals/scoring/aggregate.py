@@ -27,6 +27,8 @@ class Row(NamedTuple):
     score: float | None
     must_pass: bool = False
     functions: int = 1
+    # Of its functions' scores.
+    lowest: float | None = None
 
 
 class Decision(NamedTuple):
@@ -46,6 +48,23 @@ def reaches(score: float, threshold: float) -> bool:
 
 def decide(rows: Iterable[Row], rules: Rules) -> Decision:
     rows = list(rows)
+    decision = _decide(rows, rules)
+    if not rules.require_all or decision.verdict == "failed":
+        return decision
+    # Else wrong answers, each lifted to 50 by a quick reply, would pass the execution together.
+    strict = _decide([_at_lowest(row) for row in rows], rules)
+    if strict.verdict == decision.verdict:
+        return decision
+    reason = f"{strict.reason} That counts each failed case at its lowest function score."
+    return Decision(strict.verdict, decision.score, reason)
+
+
+def _at_lowest(row: Row) -> Row:
+    failed = row.outcome == "fail" and row.lowest is not None
+    return row._replace(score=row.lowest) if failed else row
+
+
+def _decide(rows: list[Row], rules: Rules) -> Decision:
     scored = [row for row in rows if row.score is not None]
     if not scored:
         return Decision("inconclusive", None, "No case was scored.")

@@ -25,7 +25,7 @@ class FunctionSpec(Value):
 
     id: str = Field(min_length=1)
     name: str = ""
-    # None leaves it to the function: only a check for forbidden tools is required by default.
+    # None leaves it to `require_all`, and then to the function.
     required: bool | None = None
     config: Json = Field(default_factory=dict)
 
@@ -100,6 +100,8 @@ class Rules(Value):
     scoring_method: ScoringMethod = "AVERAGE"
     pass_threshold: float = Field(default=50, ge=0, le=100)
     case_threshold: float | None = Field(default=None, ge=0)
+    # Every function is required, unless it says `required: false`.
+    require_all: bool = False
 
     @property
     def case_bar(self) -> float:

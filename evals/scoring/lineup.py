@@ -37,7 +37,8 @@ class Lineup:
 
     def __init__(self, options: RunOptions) -> None:
         self._shared = options.config
-        self._common = build_entries(options.functions, options.config)
+        self._require_all = options.require_all
+        self._common = self._build(options.functions)
         self._by_extras: dict[str, list[Entry]] = {}
 
     def of(self, case: Case) -> list[Entry]:
@@ -51,10 +52,15 @@ class Lineup:
         return self._by_extras[extras]
 
     def _with_extras(self, case: Case) -> list[Entry]:
-        entries = build_entries(case.functions, self._shared, after=self._common)
+        entries = self._build(case.functions, after=self._common)
         if case.forbidden_tools and all(entry.id != GUARD.id for entry in entries):
             entries.append(_entry(GUARD, {}, entries)._replace(implicit=True))
         return entries
+
+    def _build(self, specs: Iterable[FunctionSpec], after: Sequence[Entry] = ()) -> list[Entry]:
+        if self._require_all:
+            specs = (s.model_copy(update={"required": s.required is not False}) for s in specs)
+        return build_entries(specs, self._shared, after)
 
 
 def build_entries(

@@ -1,6 +1,8 @@
 """What an eval run configures and a plan freezes, apart from its agent, cases and judge."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from agents.runtime.specs import ToolMode
 from evalplatform.lib.values import Json
@@ -17,3 +19,24 @@ class RunOptions(Rules):
     tool_mode: ToolMode = "recorded"
     max_cost: float | None = Field(default=None, gt=0)
     max_tokens: int | None = Field(default=None, gt=0, le=10**15)
+
+
+class UserOptions(RunOptions):
+    """As someone writes them in a suite or a request. Stored options keep their own default."""
+
+    require_all: bool = Field(
+        default=True,
+        description="Every function must pass, unless it says `required: false`. Giving a "
+        "threshold or a scoring method without this turns it off.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _yield_to_given_rules(cls, data: Any) -> Any:
+        if isinstance(data, dict) and any(data.get(key) is not None for key in Rules.model_fields):
+            return {"require_all": False} | data
+        return data
+
+    def dump(self) -> Json:
+        # A threshold that was set to its default is left out, and so could not speak for itself.
+        return super().dump() | {"require_all": self.require_all}

@@ -35,3 +35,5 @@ class CaseScore(Value):
     score: float | None = None
     functions: list[FunctionResult] = Field(default_factory=list)
     failure: Failure | None = None
+    # Keys of `warnings.KINDS`.
+    warnings: list[str] = Field(default_factory=list)

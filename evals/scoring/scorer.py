@@ -7,6 +7,7 @@ from typing import Any
 from agents.runtime.clock import deadline
 from agents.runtime.errors import CallFailed, Halt
 from agents.runtime.messages import Failure, Run
+from agents.runtime.specs import AgentSpec
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Json
 from evals.scoring.aggregate import combine, reaches
@@ -15,6 +16,7 @@ from evals.scoring.lineup import Entry, Lineup
 from evals.scoring.options import RunOptions
 from evals.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
 from evals.scoring.results import CaseScore, FunctionResult
+from evals.scoring.warnings import find_warnings
 from evals.scoring.wording import clipped
 
 logger = logging.getLogger(__name__)
@@ -26,7 +28,11 @@ def function_count(options: RunOptions, case: Case) -> int:
 
 
 class Scorer:
-    def __init__(self, options: RunOptions, context: Context) -> None:
+    def __init__(
+        self, options: RunOptions, context: Context, agent: AgentSpec | None = None
+    ) -> None:
+        """`agent` is the one that gave the answers, if it is known."""
+        self._agent = agent
         self._options = options
         self._context = context
         self._lineup: Lineup | None = None
@@ -60,7 +66,11 @@ class Scorer:
             results += [_result(entry, error="Out of time.") for entry in entries[len(results) :]]
             failure = Failure(kind="timeout", message=f"{late.key} did not finish in time.")
             return CaseScore(outcome="error", functions=results, failure=failure)
-        return self._conclude(entries, results)
+        score = self._conclude(entries, results)
+        if score.failure:
+            return score
+        warnings = find_warnings(sample, entries, score, self._agent)
+        return score.model_copy(update={"warnings": warnings})
 
     def _entries(self, case: Case) -> list[Entry]:
         self._lineup = self._lineup or Lineup(self._options)

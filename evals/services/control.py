@@ -116,6 +116,7 @@ def _reset_errors(execution: Execution, retry_unsafe: bool) -> None:
         "error": None,
         "functions": [],
         "marks": {},
+        "warnings": [],
     }
     blank |= {"finished_at": None, "unsafe_sent": False, "listed": True}
     for ids in batches(answered):

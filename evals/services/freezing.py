@@ -77,7 +77,7 @@ class Survey:
 
     def __init__(self, options: RunOptions, picks: Iterable[Pick]) -> None:
         self.rows: list[dict[str, Any]] = []
-        self.has_reference = self.has_restricted = False
+        self.has_reference = self.has_restricted = self.has_functions = False
         self.needs = check_cases(options, self._read(options, picks))
         if not self.rows:
             raise Refused("There is no case to run. Add cases to the set first.")
@@ -86,6 +86,7 @@ class Survey:
         for pick in picks:
             case = Case.model_validate(pick.content | {"key": pick.key})
             self.has_reference |= case.reference is not None
+            self.has_functions |= bool(case.functions)
             self.has_restricted |= pick.restricted
             self.rows.append(
                 {
@@ -117,6 +118,7 @@ def make_plan(actor: User, order: Order) -> tuple[Plan, LanguageModel | None, Su
         judge=judge.endpoint if judge else None,
         answers=order.answers,
         directory=order.directory or "",
+        has_case_functions=survey.has_functions,
     )
     if plan.needs_environment and order.directory is None:
         raise NotEvaluable(

@@ -17,6 +17,7 @@ FIELDS = (
     "outcome",
     "score",
     "must_pass",
+    "warnings",
     "version__fingerprint",
 )
 LARGE_FIELDS = ("error", "functions", "version__content", "transcript__content")
@@ -58,7 +59,8 @@ def _record(row: Json, instruction: bool) -> Json:
         "score": row["score"],
         "error": error.get("message"),
         "error_kind": error.get("kind"),
-        "reason": JobResult(error=row["error"], functions=row["functions"]).reason,
+        "reason": JobResult(**{key: row[key] for key in ("error", "functions", "warnings")}).reason,
+        "warnings": row["warnings"],
         "name": case.name,
         "tags": case.tags,
         "must_pass": row["must_pass"],

@@ -40,6 +40,8 @@ def export_eval_run(
         raise Refused("There is no case to export. Add cases to the set first.")
     options = eval_run.options
     settings = {"name": str(eval_run), "agent": _agent(revision), **options.dump()}
+    # Left out, it would depend on whether the thresholds hold their defaults.
+    settings["require_all"] = options.require_all
     if revision.label:
         settings["label"] = revision.label
     if eval_run.rights_mode == RightsMode.PRIVATE:

@@ -53,6 +53,7 @@ def _execution(figures: Mapping[str, Any]) -> str:
         f"Execution `{figures['id']}`: {state}. {why}".strip()
         + f" {figures['pass_count']:,} passed, {figures['fail_count']:,} failed, "
         f"{wording.count(figures['error_count'], 'error')}."
+        + "".join(f"\n\n⚠️ {warning}" for warning in figures.get("warnings", ()))
     )
 
 

@@ -14,11 +14,20 @@ from evals.models import EvalRun, EvalSet
 from evals.pages.function_forms import FunctionsField
 from evals.pages.sets.sets import sets_of
 from evals.scoring.cases import FunctionSpec
-from evals.scoring.options import RunOptions
+from evals.scoring.options import RunOptions, UserOptions
 from evals.services.eval_runs import FIELDS, RELATIONS
 
 METHODS = {"AVERAGE": "Average", "MEDIAN": "Median", "SUM": "Sum, which grows with the case count"}
 FIRST_FUNCTIONS = [{"id": "contains", "config": {"case_sensitive": False}}]
+
+
+class RequireAllField(forms.BooleanField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Every function must pass",
+            help_text="Without this, a high score can make up for a failed check.",
+            required=False,
+        )
 
 
 class ScoringForm(forms.Form):
@@ -31,9 +40,10 @@ class ScoringForm(forms.Form):
     pass_threshold = forms.FloatField(
         label="Passing score", help_text="From 0 to 100. The execution must reach it."
     )
+    require_all = RequireAllField()
 
     def __init__(self, request: PageRequest, initial: dict[str, Any]) -> None:
-        super().__init__(posted(request), initial=dict(RunOptions()) | initial)
+        super().__init__(posted(request), initial=dict(UserOptions()) | initial)
         usual = default_judge(request.project)
         judge = self.choose("judge", models_of(request))
         judge.empty_label = f"The default: {usual}" if usual else self.no_judge

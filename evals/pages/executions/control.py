@@ -17,6 +17,7 @@ from evalplatform.accounts.services.access import require_editable
 from evalplatform.lib.errors import Refused
 from evalplatform.web import PageRequest, page, posted, service_errors
 from evals.models import EvalRun, Execution
+from evals.pages.eval_runs.forms import RequireAllField
 from evals.pages.executions.frame import open_execution
 from evals.scoring.options import RunOptions
 from evals.services import control
@@ -50,6 +51,7 @@ class RescoreForm(forms.Form):
     case_threshold = forms.FloatField(
         required=False, help_text="The score that each case must reach, if that is another."
     )
+    require_all = RequireAllField()
 
     def __init__(self, request: PageRequest, options: RunOptions) -> None:
         super().__init__(posted(request), initial=dict(options))

@@ -6,6 +6,7 @@ from django import forms
 
 from evalplatform.web import PageRequest, read_filters
 from evals.models import Execution
+from evals.scoring.warnings import KINDS
 from evals.services.browsing.results import FAILURES_FIRST, LARGEST_FIRST, Filters, ResultList
 
 # By the name that the address uses: the stored outcome, and its heading.
@@ -23,6 +24,7 @@ class ResultFilters(forms.Form):
     q = forms.CharField(required=False)
     tag = forms.CharField(required=False, strip=False)
     function = forms.CharField(required=False, strip=False)
+    warning = forms.ChoiceField(required=False, choices=[(kind, kind) for kind in KINDS])
     flaky = forms.BooleanField(required=False)
     must_pass = forms.BooleanField(required=False)
     score_from = forms.FloatField(required=False)

@@ -102,4 +102,4 @@ async def judge_pair(
 def _work(run: Run) -> str:
     """The answer alone when that is all there is, else every step that the agent took."""
     generated = [message for message in run.messages if message.generated]
-    return prompts.conversation(generated) if run.tool_calls or generated[1:] else run.output
+    return prompts.conversation(generated) if prompts.has_steps(run) else run.output

@@ -76,6 +76,11 @@ def retrieved(run: Run) -> list[str]:
     return run.context or [m.content for m in run.messages if m.role == "tool" and m.content]
 
 
+def has_steps(run: Run) -> bool:
+    """Whether the agent did more than give one answer."""
+    return bool(run.tool_calls) or sum(message.generated for message in run.messages) > 1
+
+
 def conversation(messages: Iterable[Message]) -> str:
     # System messages are left out: a judge grades what was done, and those who may read a
     # result may not always read the agent's instruction.

@@ -25,6 +25,7 @@ class Filters:
     tag: str = ""
     # The key of an eval function that the result fell short on.
     function: str = ""
+    warning: str = ""
     flaky: bool = False
     must_pass: bool = False
     score_from: float | None = None
@@ -40,6 +41,8 @@ class Filters:
         if self.function:
             results = results.alias(mark=KeyTransform("1", KeyTransform(self.function, "marks")))
             rule &= Q(mark=False)
+        if self.warning:
+            rule &= Q(warnings__has_item=self.warning)
         if self.flaky:
             rule &= Q(case__in=sometimes_passing(results).values("case"))
         if self.must_pass:

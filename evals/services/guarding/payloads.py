@@ -51,6 +51,7 @@ def ended(event: str, notice: Notice, execution: Execution, comparison: Comparis
     ending = {"failed": "could not go on", "cancelled": "was cancelled"}.get(execution.status)
     ending = ending or ENDINGS.get(execution.verdict, "finished")
     lines = [_counts(execution), notice.message or execution.summary.get("reason", "")]
+    lines += execution.warnings.values()
     path, facts = execution.get_absolute_url(), _facts(execution) | {"comparison": None}
     if comparison:
         lines += [comparison.summary, _broken_cases(comparison)]

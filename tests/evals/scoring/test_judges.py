@@ -1,6 +1,7 @@
 import pytest
 
 from agents.runtime.errors import Halt
+from agents.runtime.messages import Run
 from tests.support.scoring import case_of, run_of, scored, spec
 from tests.support.scripted import HANG, chat_reply, error_reply, in_turn
 
@@ -103,3 +104,28 @@ async def test_the_reference_judge_sees_both_runs_calls(server, judged, verdict,
     assert (result.score, result.functions[0].verdict) == (score, verdict)
     assert "[tool call] refund" in server.requests[0].prompt
     assert "[tool call] cancel" in server.requests[0].prompt
+
+
+def two_turns(first, **fields):
+    return Run(messages=[*run_of(first).messages, *run_of("Goodbye.").messages], **fields)
+
+
+@pytest.mark.parametrize(
+    ("run", "step"),
+    [(two_turns("Go away."), "Go away."), (run_of("Done.", calls=["refund"]), "call] refund")],
+)
+async def test_a_rubric_sees_earlier_turns_and_tool_calls(server, judged, run, step):
+    server.handler = chat_reply(RULING)
+    await judged(run=run)
+    await judged(spec("llm_as_judge", prompt="Is {actual_output} polite?"), run=run)
+    await judged()
+    rubric, own_layout, one_answer = (request.prompt for request in server.requests)
+    assert step in rubric
+    assert step not in own_layout
+    assert "<conversation>" not in one_answer
+
+
+async def test_groundedness_sees_the_claims_of_every_turn(server, judged):
+    server.handler = chat_reply(RULING)
+    await judged("groundedness", run=two_turns("We open on Sundays.", context=["Shut Sundays."]))
+    assert "We open on Sundays." in server.requests[0].prompt
