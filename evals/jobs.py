@@ -2,16 +2,15 @@
 
 from uuid import UUID
 
+from django.apps import apps
+
 
 def drain(execution_id: str) -> None:
-    from evals.engine.job import drain_execution
-
-    drain_execution(UUID(execution_id))
+    judge("evals.Execution", execution_id)
 
 
-def judge(model_label: str, task_id: str) -> None:
-    from django.apps import apps
+def judge(model_label: str, pk: str) -> None:
+    """Work on a record of any of the WORK_KINDS."""
+    from evals.engine.job import run_job
 
-    from evals.engine.judging.job import work_on
-
-    work_on(apps.get_model(model_label), UUID(task_id))
+    run_job(UUID(pk), apps.get_model(model_label))

@@ -45,6 +45,13 @@ TURN_TIMEOUT_SECONDS = env.number(
     about="How long an agent may take to answer one message outside an eval.",
 )
 
+# All that the engine knows of the work it runs: each model, with its `evals.engine.store.Store`.
+WORK_KINDS = {
+    "evals.Execution": "evals.engine.result_store.ResultStore",
+    "evals.JudgeTrial": "evals.services.reviewing.stores.TrialStore",
+    "evals.PairwiseJudgement": "evals.services.reviewing.stores.PairwiseStore",
+}
+
 # Functions that `serve` and `worker` call again and again, with the seconds between calls.
 # Several processes call each of them at once. A group's tasks take turns on one connection, so
 # what may be slow is kept apart from what must be prompt.
@@ -53,7 +60,6 @@ PERIODIC_TASKS = {
     "watchdog": {"evalplatform.lib.frozen.end_frozen_transactions": 2},
     "recovery": {
         "evals.engine.sweeper.sweep": 2,
-        "evals.engine.judging.waking.sweep": 2,
         "agents.services.conversations.fail_orphans": 5,
     },
     "schedules": {

@@ -16,7 +16,7 @@ from evalplatform.lib import dispatch
 from evalplatform.lib.errors import Conflict
 from evalplatform.lib.storage import DiskFull
 from evals.cli.progress import show_progress
-from evals.engine.job import drain_execution
+from evals.engine.job import run_job
 from evals.engine.waking import wake_if_possible
 from evals.models import Execution
 from evals.services.control import pause
@@ -53,7 +53,7 @@ def _drain_unless_workers_do(execution: Execution, again: bool) -> None:
     if again:
         dispatch.stopping.wait(POLL_SECONDS)
     if not _has_workers(execution):
-        drain_execution(execution.pk, os.environ)
+        run_job(execution.pk, environ=os.environ)
 
 
 def _check(draining: Future[None] | None, execution_id: UUID) -> None:

@@ -22,7 +22,7 @@ from evalplatform.lib.values import Value
 from evals.cli.executions import find_execution
 from evals.cli.following import POLL_SECONDS, interruptible
 from evals.cli.verdict import UNDECIDED
-from evals.engine.judging.job import work_on
+from evals.engine.job import run_job
 from evals.files.source import decode, located, read_path
 from evals.models import Execution, JudgeTrial
 from evals.models.judge_tasks import JudgeTask
@@ -139,7 +139,7 @@ def _see_through(actor: User, task: JudgeTask) -> None:
     )
     with interruptible(), ThreadPoolExecutor(1) as thread, bar:
         while task.status == JudgeTask.Status.RUNNING and not dispatch.stopping.is_set():
-            working = thread.submit(work_on, type(task), task.pk, os.environ)
+            working = thread.submit(run_job, task.pk, type(task), os.environ)
             while wait([working], POLL_SECONDS).not_done:
                 task.refresh_from_db(fields=["done_count"])
                 bar.update(task.done_count - bar.pos)

@@ -16,7 +16,7 @@ from evals.engine.capacity import capacity
 
 CONCURRENCY = 256
 # Loaded up front, so that the first job starts at once.
-NEEDED_BY_JOBS = ("evals.engine.job", "aiohttp", "redis.asyncio")
+NEEDED_BY_JOBS = ("evals.engine.job", "evals.engine.result_store", "aiohttp", "redis.asyncio")
 
 
 @click.command()

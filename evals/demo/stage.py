@@ -15,7 +15,7 @@ from evalplatform.accounts.services.projects import create_project, organization
 from evalplatform.lib.errors import Conflict, NotFound, Refused
 from evalplatform.lib.network import ALLOW_VARIABLE
 from evals.demo.scripted import server
-from evals.engine.job import drain_execution
+from evals.engine.job import run_job
 from evals.models import EvalRun, EvalSet, Execution
 
 M = TypeVar("M", bound=Model)
@@ -76,7 +76,7 @@ class Stage:
         while Execution.objects.filter(pk=execution.pk).runnable().exists():
             if self.project.queue_paused:
                 raise Conflict("The project's queue is paused.")
-            drain_execution(execution.pk)
+            run_job(execution.pk)
             time.sleep(POLL_SECONDS)
         execution.refresh_from_db()
         return execution

@@ -7,7 +7,7 @@ from uuid import UUID
 
 @dataclass(eq=False)
 class Seat:
-    execution_id: UUID
+    record_id: UUID
     wanted: int = 0
     used: int = 0
     leaving: bool = False
@@ -19,12 +19,12 @@ class Capacity:
         self._seats: list[Seat] = []
         self._lock = threading.Lock()
 
-    def join(self, execution_id: UUID) -> Seat | None:
-        """None if a job here already drains this execution: a second would add nothing."""
+    def join(self, record_id: UUID) -> Seat | None:
+        """None if a job here already drains this record: a second would add nothing."""
         with self._lock:
-            if any(s.execution_id == execution_id and not s.leaving for s in self._seats):
+            if any(s.record_id == record_id and not s.leaving for s in self._seats):
                 return None
-            self._seats.append(seat := Seat(execution_id))
+            self._seats.append(seat := Seat(record_id))
             return seat
 
     def leave(self, seat: Seat) -> None:

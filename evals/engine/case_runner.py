@@ -1,13 +1,13 @@
 """Takes one result from its case to its score."""
 
 import logging
-from collections.abc import Awaitable, Callable
 from functools import partial
 
 from agents.runtime.errors import Halt
 from agents.runtime.messages import Failure, Run
 from agents.runtime.runner import Runtime
 from agents.runtime.task import Task
+from evals.engine.pool import Pool
 from evals.engine.work import Work
 from evals.plan import Plan
 from evals.scoring.protocol import Context
@@ -19,50 +19,37 @@ logger = logging.getLogger(__name__)
 NO_ANSWER = Failure(kind="agent", message="No answer was recorded for this case.")
 
 
-class LeaseLost(BaseException):
-    """The result is no longer this job's. It passes through handlers as a cancellation does."""
-
-
 class CaseRunner:
-    def __init__(
-        self,
-        plan: Plan,
-        runtime: Runtime,
-        *,
-        mark_unsafe: Callable[[Work], Awaitable[None]],
-        save_answer: Callable[[Work], None],
-    ) -> None:
+    def __init__(self, plan: Plan, runtime: Runtime) -> None:
         self._plan = plan
         self._runtime = runtime
         self._scorer = Scorer(plan.options, Context(runtime, plan.judge))
-        self._mark_unsafe = mark_unsafe
-        self._save_answer = save_answer
         self._calls_agent = plan.answers == "agent" and plan.agent.kind != "recorded"
 
-    async def score(self, work: Work) -> CaseScore:
+    async def __call__(self, work: Work, pool: Pool[Work]) -> None:
         """Only `Halt` and `LeaseLost` are raised. Any other fault is this case's error."""
         try:
-            return await self._score(work)
+            work.score = await self._score(work, pool)
         except Halt:
             raise
         except Exception as error:
             logger.exception("Result %s could not be finished", work.id)
             message = f"An unexpected {type(error).__name__} stopped this case. See the log."
             failure = Failure(kind="agent", message=message, repeatable=False)
-            return CaseScore(outcome="error", failure=failure)
+            work.score = CaseScore(outcome="error", failure=failure)
 
-    async def _score(self, work: Work) -> CaseScore:
+    async def _score(self, work: Work, pool: Pool[Work]) -> CaseScore:
         timeout = self._plan.options.timeout_in_seconds
         if work.run is None:
             if not self._calls_agent:
                 return CaseScore(outcome="error", failure=NO_ANSWER)
-            work.run = await self._answer(work, timeout)
+            work.run = await self._answer(work, pool, timeout)
             timeout -= (work.run.duration_ms or 0) / 1000
             if not work.run.failure and self._scorer.calls_out(work.case):
-                self._save_answer(work)
+                pool.save_answer(work)
         return await self._scorer.score(work.case, work.run, timeout=timeout)
 
-    async def _answer(self, work: Work, timeout: float) -> Run:
+    async def _answer(self, work: Work, pool: Pool[Work], timeout: float) -> Run:
         case = work.case
         task = Task(
             messages=case.messages,
@@ -72,5 +59,5 @@ class CaseRunner:
             repeat=work.repeat,
             metadata=case.metadata,
         )
-        mark = partial(self._mark_unsafe, work)
+        mark = partial(pool.mark_unsafe, work)
         return await self._runtime.run(self._plan.agent, task, timeout=timeout, before_unsafe=mark)

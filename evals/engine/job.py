@@ -1,75 +1,192 @@
-"""Sets up one drain of an execution, and puts things in order however it ends."""
+"""One job: lease some of a record's items, run them, and trade what has ended for more."""
 
 import asyncio
 import logging
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Generic
 from uuid import UUID
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
 from agents.services.secrets import open_runtime
-from evalplatform.lib.dispatch import stopping
+from evalplatform.lib import dispatch
 from evalplatform.lib.storage import DiskFull, is_outage
 from evals.engine.capacity import Seat, capacity
 from evals.engine.database import DatabaseThread
-from evals.engine.drain import Drain
-from evals.engine.ledger import Ledger
-from evals.engine.pool import Pool
+from evals.engine.pool import UNEXPECTED, Pool
+from evals.engine.store import Store
 from evals.engine.waking import wake_if_possible
-from evals.engine.work import Report
+from evals.engine.work import Grant, Report, Request, W
 from evals.models import Execution
+from evals.models.tasks import Task
 
 logger = logging.getLogger(__name__)
 
+# All in seconds. Results are gathered this long before they are saved together.
+GATHER = 0.025
+# With nothing to save, the lease is renewed and a cancellation is noticed this often.
+HEARTBEAT = 0.25
+# A job that can get no work for this long ends.
+PATIENCE = 1.0
+# After this long, a job makes way for others that wait in the queue.
+SLICE = 10.0
+# How often the queue is looked at.
+QUEUE_INTERVAL = 2.0
 
-def drain_execution(execution_id: UUID, environ: Mapping[str, str] | None = None) -> None:
-    """Run results until none is left for this job. Only the command line gives `environ`."""
-    seat = capacity.join(execution_id)
+
+def run_job(
+    pk: UUID,
+    model: type[Execution | Task] = Execution,
+    environ: Mapping[str, str] | None = None,
+) -> None:
+    """Run items until none is left for this job. Only the command line gives `environ`."""
+    seat = capacity.join(pk)
     if seat is None:
         return
+
+    def open_store() -> Store[Any, Any] | None:
+        record = model._default_manager.filter(pk=pk, status__in=model.RUNNABLE).first()
+        if record is None or (record.needs_environment and environ is None):
+            return None
+        store: Store[Any, Any] = import_string(settings.WORK_KINDS[model._meta.label])(record)
+        return store
+
+    async def run(database: DatabaseThread) -> bool:
+        store = await database.call(open_store)
+        return store is not None and await Job(store, seat, database, environ).run()
+
     try:
         with DatabaseThread(waits_for_room=environ is None) as database:
-            needs_successor = asyncio.run(_drain(execution_id, seat, database, environ))
+            needs_successor = asyncio.run(run(database))
     finally:
         capacity.leave(seat)
-    if needs_successor and environ is None and (settings.REDIS_URL or not stopping.is_set()):
-        wake_if_possible(execution_id)
+    may_enqueue = environ is None and (settings.REDIS_URL or not dispatch.stopping.is_set())
+    if needs_successor and may_enqueue:
+        wake_if_possible(pk, model)
 
 
-async def _drain(
-    execution_id: UUID, seat: Seat, database: DatabaseThread, environ: Mapping[str, str] | None
-) -> bool:
-    execution = await database.call(Execution.objects.filter(pk=execution_id).runnable().first)
-    if execution is None or (execution.needs_environment and environ is None):
-        return False
-    plan = execution.plan
-    ledger = Ledger(execution_id, plan)
-    if not await database.call(ledger.acquire):
-        return False
-    try:
-        async with open_runtime(
-            execution.project_id, environ=environ, cwd=plan.directory, off_loop=database.call
-        ) as runtime:
-            pool = Pool(plan, runtime)
-            drain = Drain(
-                execution_id,
-                plan.options.concurrency,
-                seat=seat,
-                pool=pool,
-                ledger=ledger,
-                database=database,
-                queued=environ is None,
-            )
-            try:
-                await drain.run()
-            finally:
-                await pool.break_off()
-        work_is_left = await database.call(ledger.release, pool.take_report(), pool.halt)
-    except Exception as error:
-        if isinstance(error, DiskFull) or is_outage(error):
+class Job(Generic[W]):
+    _pool: Pool[W]
+
+    def __init__(
+        self,
+        store: Store[Any, W],
+        seat: Seat,
+        database: DatabaseThread,
+        environ: Mapping[str, str] | None,
+    ) -> None:
+        self._store = store
+        self._seat = seat
+        self._database = database
+        self._environ = environ
+        self._uses_queue = environ is None and bool(settings.REDIS_URL)
+        self._began = self._last_busy = self._next_queue_look = 0.0
+        self._give_up_at: float | None = None
+
+    async def run(self) -> bool:
+        """Puts things in order however it ends. True if another job should follow it."""
+        store, call = self._store, self._database.call
+        if not await call(store.acquire):
+            return False
+        try:
+            async with open_runtime(
+                store.record.project_id, environ=self._environ, cwd=store.directory, off_loop=call
+            ) as runtime:
+                self._pool = pool = Pool(store.runner(runtime))
+                self._began = self._last_busy = time.monotonic()
+                try:
+                    await self._loop()
+                finally:
+                    await pool.break_off()
+            work_is_left = await call(store.release, pool.take_report(), pool.halt)
+        except Exception as error:
+            if isinstance(error, DiskFull) or is_outage(error):
+                raise
+            # Trying again would pay for the same calls and fail in the same way.
+            logger.exception("%s could not go on", store.record)
+            return await call(store.release, Report[W](), UNEXPECTED.format(type(error).__name__))
+        return work_is_left and self._seat.leaving
+
+    async def _loop(self) -> None:
+        pool = self._pool
+        while True:
+            grant = await self._exchange()
+            if not grant.held:
+                # It may be resumed meanwhile, and its new job must not be taken for a copy of this.
+                self._seat.leaving = True
+                return
+            if not grant.go or pool.halt or dispatch.stopping.is_set():
+                self._wind_down()
+            await self._look_at_queue(grant)
+            if self._is_over():
+                return
+            await _wait_for(pool.news, HEARTBEAT)
+            await _wait_for(pool.urgent, GATHER)
+
+    async def _exchange(self) -> Grant[W]:
+        pool = self._pool
+        report = pool.take_report()
+        keep = {*pool.running, *(work.id for work in pool.ready)}
+        wanted = 0 if self._seat.leaving else self._store.concurrency
+        slots = capacity.share(self._seat, wanted, len(pool.running))
+        # Lowered first, so that the count given to the database cannot be outgrown meanwhile.
+        pool.slots = min(pool.slots, slots)
+        # A job that shares the work takes little ahead, or others would idle at its end.
+        ahead = slots if slots == self._store.concurrency else 2 * len(report.ended) + 1
+        request = Request(keep=keep, running=len(pool.running), slots=slots, ahead=ahead)
+        try:
+            grant = await self._database.call(self._store.exchange, report, request)
+        except BaseException:
+            pool.slots = 0
             raise
-        # Trying again would pay for the same calls and fail in the same way.
-        logger.exception("Execution %s could not go on", execution_id)
-        message = f"An unexpected {type(error).__name__} stopped it. See the log."
-        return await database.call(ledger.release, Report(), message)
-    return work_is_left and seat.leaving
+        pool.apply(report, grant)
+        if not grant.slots:
+            pool.ready.clear()
+        # What this job cannot use is free for the worker's other jobs.
+        usable = wanted if grant.slots == slots else grant.slots
+        capacity.share(self._seat, usable, max(len(pool.running), grant.slots))
+        return grant
+
+    def _wind_down(self) -> None:
+        self._seat.leaving = True
+        self._pool.slots = 0
+        self._pool.ready.clear()
+        if dispatch.stopping.is_set() and self._give_up_at is None:
+            self._give_up_at = time.monotonic() + settings.STOP_GRACE_SECONDS
+
+    async def _look_at_queue(self, grant: Grant[W]) -> None:
+        now = time.monotonic()
+        if not self._uses_queue or now < self._next_queue_look:
+            return
+        self._next_queue_look = now + QUEUE_INTERVAL
+        may_leave = now - self._began > SLICE
+        if not (may_leave or grant.needs_help):
+            return
+        if await asyncio.to_thread(dispatch.backlog):
+            if may_leave:
+                self._wind_down()
+        elif grant.needs_help and self._pool.running:
+            await asyncio.to_thread(self._call_for_help)
+
+    def _call_for_help(self) -> None:
+        # One for each, since a worker that already drains this record drops its copy.
+        record = self._store.record
+        wake_if_possible(record.pk, type(record), dispatch.worker_count())
+
+    def _is_over(self) -> bool:
+        pool, now = self._pool, time.monotonic()
+        if self._give_up_at is not None and now > self._give_up_at:
+            return True
+        if pool.running or pool.ready or pool.report.ended:
+            self._last_busy = now
+            return False
+        return self._seat.leaving or now - self._last_busy > PATIENCE
+
+
+async def _wait_for(event: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

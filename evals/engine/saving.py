@@ -40,7 +40,7 @@ NOT_STORED = CaseScore(
 )
 
 
-def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | None]) -> None:
+def save_report(execution: Execution, report: Report[Work], held: dict[UUID, UUID | None]) -> None:
     """`held` gives each held result's transcript. Saving a report twice changes nothing."""
     ended = {work.id: work for work in report.ended if work.id in held}
     going_on = held.keys() - ended.keys()
@@ -58,7 +58,8 @@ def save_report(execution: Execution, report: Report, held: dict[UUID, UUID | No
     update_rows(JobResult, started, state=State.ACTIVE)
     unsafe = [{"id": work.id} for work in report.unsafe if work.id in going_on]
     update_rows(JobResult, unsafe, unsafe_sent=True)
-    harmless = [{"id": work.id} for work in report.harmless if work.id in going_on]
+    # Halted with no answer, as by a wrong key, so no unsafe call took effect.
+    harmless = [{"id": w.id} for w in report.halted if w.id in going_on and w.run is None]
     update_rows(JobResult, harmless, unsafe_sent=False)
     # With its answer saved the agent is not run again, so nothing could be repeated.
     checkpoints = [{"id": work.id, "transcript_id": held[work.id]} for work in answered]

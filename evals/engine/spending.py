@@ -1,4 +1,4 @@
-"""What an execution has spent, and what it still may."""
+"""What an execution or a task has spent, and what it still may."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,8 +9,8 @@ from agents.models.transcripts import MAX_COUNT
 from agents.runtime.messages import Usage
 from evalplatform.accounts.models import Project
 from evals.models import Execution, MonthlySpend
-from evals.models.judge_tasks import JudgeTask
 from evals.models.spending import this_month
+from evals.models.tasks import Task
 
 
 @dataclass
@@ -32,23 +32,23 @@ class Allowance(NamedTuple):
     spent: str = ""
 
 
-def charge(execution: Execution | JudgeTask, spend: Spend) -> None:
-    """Add to the project's month, and to the locked execution, which the caller saves."""
+def charge(record: Execution | Task, spend: Spend) -> None:
+    """Add to the project's month, and to the locked record, which the caller saves."""
     if spend.cost is None and not spend.tokens:
         return
     if spend.cost is not None:
-        execution.cost = (execution.cost or 0) + spend.cost
-    execution.tokens += spend.tokens
-    month: dict[str, Any] = {"project_id": execution.project_id, "month": this_month()}
+        record.cost = (record.cost or 0) + spend.cost
+    record.tokens += spend.tokens
+    month: dict[str, Any] = {"project_id": record.project_id, "month": this_month()}
     more = {"cost": F("cost") + (spend.cost or 0), "tokens": F("tokens") + spend.tokens}
     if not MonthlySpend.objects.filter(**month).update(**more):
         MonthlySpend.objects.get_or_create(**month)
         MonthlySpend.objects.filter(**month).update(**more)
 
 
-def allowance_of(execution: Execution | JudgeTask, project: Project | None = None) -> Allowance:
-    project = project or Project.objects.get(pk=execution.project_id)
-    caps = [("The execution's", execution, execution.max_cost, execution.max_tokens)]
+def allowance_of(record: Execution | Task, project: Project | None = None) -> Allowance:
+    project = project or Project.objects.get(pk=record.project_id)
+    caps = [("The execution's", record, record.max_cost, record.max_tokens)]
     monthly = project.monthly_max_cost, project.monthly_max_tokens
     if monthly != (None, None):
         month = MonthlySpend.objects.filter(project=project, month=this_month()).first()

@@ -3,21 +3,25 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.apps import apps
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 from django.utils import timezone
 
-from evalplatform.lib.dispatch import backlog
+from evalplatform.lib.dispatch import backlog, worker_count
 from evals.engine import leases, states
 from evals.engine.spending import allowance_of
 from evals.engine.waking import wake_if_possible
 from evals.models import Execution, Lease
+from evals.models.tasks import Task
 
 # A launch is undone if it cannot be queued, and must not be started meanwhile.
 UNDO_WINDOW = timedelta(seconds=5)
 
 COMMAND_GONE = "The command that ran it stopped. Go on with: evalplatform resume {id}"
+TASK_COMMAND_GONE = "The command that ran it stopped. Run that command again to go on."
 
 
 def sweep() -> None:
@@ -28,6 +32,9 @@ def sweep() -> None:
     for execution_id in unattended.filter(_overdue()).values_list("pk", flat=True):
         _requeue(execution_id)
     resume_within_budget(Execution.objects.all())
+    for model in map(apps.get_model, settings.WORK_KINDS):
+        if issubclass(model, Task):
+            _take_over_tasks(model)
 
 
 def _overdue() -> Q:
@@ -66,6 +73,22 @@ def _requeue(execution_id: UUID) -> None:
 def _pause_if_abandoned(execution: Execution) -> None:
     if execution.updated_at < timezone.now() - timedelta(seconds=settings.LEASE_SECONDS):
         states.pause(execution, COMMAND_GONE.format(id=execution.pk))
+
+
+def _take_over_tasks(model: type[Task]) -> None:
+    running = model._default_manager.filter(status=Task.Status.RUNNING)
+    found = leases.lapsed(running.filter(project__queue_paused=False))
+    for pk, needs_environment in found.values_list("pk", "needs_environment"):
+        # Of several sweepers, only the one whose update finds it still lapsed acts.
+        task = running.filter(pk=pk, expires_at__lt=Now())
+        if needs_environment:
+            task.update(lease_id=None, status=Task.Status.STOPPED, message=TASK_COMMAND_GONE)
+        elif _has_workers() and task.update(lease_id=None, expires_at=leases.expiry()):
+            wake_if_possible(pk, model)
+
+
+def _has_workers() -> bool:
+    return not settings.REDIS_URL or worker_count() > 0
 
 
 def resume_within_budget(executions: QuerySet[Execution]) -> None:

@@ -1,22 +1,27 @@
-"""Tells workers that an execution has work."""
+"""Tells workers that an execution or a task has work."""
 
 import logging
 from uuid import UUID
 
-from evalplatform.lib.dispatch import enqueue
+from evalplatform.lib import dispatch
 from evalplatform.lib.errors import QueueUnavailable
+from evals.models import Execution
+from evals.models.tasks import Task
 
 logger = logging.getLogger(__name__)
 
 
-def wake(execution_id: UUID) -> None:
-    enqueue("evals.jobs.drain", str(execution_id))
+def wake(pk: UUID, model: type[Execution | Task] = Execution) -> None:
+    if model is Execution:
+        dispatch.enqueue("evals.jobs.drain", str(pk))
+    else:
+        dispatch.enqueue("evals.jobs.judge", model._meta.label, str(pk))
 
 
-def wake_if_possible(execution_id: UUID, jobs: int = 1) -> None:
+def wake_if_possible(pk: UUID, model: type[Execution | Task] = Execution, jobs: int = 1) -> None:
     """For work that is already stored: if the queue is down, the sweeper tries again."""
     try:
         for _ in range(jobs):
-            wake(execution_id)
+            wake(pk, model)
     except QueueUnavailable:
-        logger.warning("The queue cannot be reached. Execution %s waits for it.", execution_id)
+        logger.warning("The queue cannot be reached. %s %s waits for it.", model.__name__, pk)

@@ -1,7 +1,8 @@
 """What passes between a drain's event loop and its database thread."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
+from typing import Generic, TypeVar
 from uuid import UUID
 
 from agents.runtime.messages import Run
@@ -11,10 +12,22 @@ from evals.scoring.results import CaseScore
 
 
 @dataclass(slots=True, eq=False)
-class Work:
-    """One leased result."""
+class Item:
+    """One piece of work that a job holds."""
 
     id: UUID
+    _: KW_ONLY
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+
+W = TypeVar("W", bound=Item)
+
+
+@dataclass(slots=True, eq=False)
+class Work(Item):
+    """One result of an execution."""
+
     repeat: int
     tries: int
     case: Case
@@ -23,8 +36,6 @@ class Work:
     # Set when the answer was made elsewhere, so that nothing was spent on it here.
     prepaid: bool = False
     score: CaseScore | None = None
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
 
     def add_answer_to(self, spend: Spend) -> None:
         if self.run and not self.prepaid:
@@ -36,38 +47,38 @@ class Work:
 
 
 @dataclass
-class Report:
+class Report(Generic[W]):
     """What happened since the last exchange."""
 
-    started: list[Work] = field(default_factory=list)
+    started: list[W] = field(default_factory=list)
     # About to make a call that is unsafe to repeat.
-    unsafe: list[Work] = field(default_factory=list)
-    # Halted before any such call took effect, as by a wrong key.
-    harmless: list[Work] = field(default_factory=list)
+    unsafe: list[W] = field(default_factory=list)
+    # Stopped by a fault that would stop every item, such as a wrong key.
+    halted: list[W] = field(default_factory=list)
     # Answered, and now waiting for a judge.
-    answered: list[Work] = field(default_factory=list)
-    ended: list[Work] = field(default_factory=list)
+    answered: list[W] = field(default_factory=list)
+    ended: list[W] = field(default_factory=list)
 
 
 @dataclass
 class Request:
-    # The results that the job still holds, apart from those that it reports as ended.
+    # The items that the job still holds, apart from those that it reports as ended.
     keep: set[UUID] = field(default_factory=set)
     running: int = 0
     slots: int = 0
-    # How many more results than slots it would hold, so as not to wait for the database.
+    # How many more items than slots it would hold, so as not to wait for the database.
     ahead: int = 0
 
 
 @dataclass
-class Grant:
-    # False once the lease is lost or the execution has completed.
+class Grant(Generic[W]):
+    # False once the lease is lost or the work has completed.
     held: bool = False
-    # False when no further case may start.
+    # False when no further item may start.
     go: bool = False
     slots: int = 0
-    claimed: list[Work] = field(default_factory=list)
-    # Results wait and the execution's concurrency has room, so another job could help.
+    claimed: list[W] = field(default_factory=list)
+    # Items wait and the concurrency has room, so another job could help.
     needs_help: bool = False
-    # Results that were taken from the job, as by removing them from the queue.
+    # Items that were taken from the job, as by removing them from the queue.
     revoked: set[UUID] = field(default_factory=set)

@@ -1,7 +1,7 @@
 """Work that is put to a judge in the background, outside any execution."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models import OuterRef, Q
@@ -9,71 +9,38 @@ from django.db.models.functions import Coalesce
 
 from agents.models import LanguageModel
 from agents.runtime.specs import Endpoint
-from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
+from evalplatform.accounts.models import ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import CharField, JsonField, TextField
-from evalplatform.lib.models import Record
 from evals.models.executions import Execution
 from evals.models.results import JobResult
 from evals.models.reviews import OfResultQuerySet, Review, follows_result
+from evals.models.tasks import Task, TaskItem
 
 if TYPE_CHECKING:
     from evals.scoring.judging.pairwise import Preference
     from evals.scoring.results import CaseScore
 
 
-class JudgeTask(ProjectRecord):
+class JudgeTask(Task):
     """Its `items` are written when it starts, and each gets a `ruling`."""
-
-    class Status(models.TextChoices):
-        RUNNING = "running"
-        COMPLETED = "completed"
-        # It was cancelled or could not go on. `message` says which, and it can be resumed.
-        STOPPED = "stopped"
-
-    items: Any
-    # Only the project's monthly budget caps it.
-    max_cost = max_tokens = None
 
     judge = models.ForeignKey(LanguageModel, models.PROTECT, related_name="+")
     frozen_judge = JsonField()
-    # Only the command line has the judge's key.
-    needs_environment = models.BooleanField(default=False)
-    status = models.CharField(max_length=16, choices=Status, default=Status.RUNNING, db_index=True)
-    message = TextField(blank=True)
-    total_count = models.PositiveIntegerField(default=0)
-    done_count = models.PositiveIntegerField(default=0)
-    cost = models.FloatField(null=True, blank=True)
-    tokens = models.PositiveBigIntegerField(default=0)
-    # The job that works on it. Null while it waits for one.
-    lease_id = models.UUIDField(null=True, blank=True)
-    # When the sweeper may take its job for lost.
-    expires_at = models.DateTimeField()
-    finished_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         abstract = True
-
-    def __str__(self) -> str:
-        return f"{str(self._meta.verbose_name).capitalize()} {self.pk.hex[:8]}"
 
     @cached_property
     def endpoint(self) -> Endpoint:
         return Endpoint.model_validate(self.frozen_judge)
 
 
-class JudgeItem(Record):
-    position = models.PositiveIntegerField()
-    # Empty until it has been judged.
-    outcome = models.CharField(max_length=16, blank=True)
+class JudgeItem(TaskItem):
     # With the judge's prompts and replies.
     ruling = JsonField(null=True, blank=True)
 
-    class Meta:
+    class Meta(TaskItem.Meta):
         abstract = True
-        indexes = [models.Index(fields=["task", "outcome", "position"])]
-
-    def __str__(self) -> str:
-        return f"Item {self.position + 1}"
 
 
 class JudgeTrialQuerySet(ScopedQuerySet["JudgeTrial"]):

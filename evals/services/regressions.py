@@ -7,8 +7,6 @@ from django.db import transaction
 
 from evalplatform.lib.errors import DomainError
 from evals.models import Execution
-from evals.services.comparisons import compare_whole, default_baseline
-from evals.stats.paired import DEFAULT_MARGIN
 
 
 def check_for_regression(execution: Execution) -> None:
@@ -19,6 +17,10 @@ def check_for_regression(execution: Execution) -> None:
 
 def mark_if_worse(execution_id: UUID) -> None:
     """Only within an eval run, since whoever sees one of its executions sees them all."""
+    # Imported here, so that a run in which nothing failed does not wait for them.
+    from evals.services.comparisons import compare_whole, default_baseline
+    from evals.stats.paired import DEFAULT_MARGIN
+
     suspects = Execution.objects.whole().filter(eval_run__isnull=False, fail_count__gt=0)
     execution = suspects.select_related("agent", "revision").filter(pk=execution_id).first()
     baseline = execution and default_baseline(actor=None, candidate=execution)

@@ -7,7 +7,7 @@ from evalplatform.accounts.services.members import create_user, enrol
 from evals.demo.scripted.server import LENIENT_JUDGE
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE
-from evals.engine.judging.job import work_on
+from evals.engine.job import run_job
 from evals.models import Execution, JobResult, JudgeTrial, ReviewItem
 from evals.services.reviewing.queue import draw_sample
 from evals.services.reviewing.reviews import review_item
@@ -25,7 +25,7 @@ def add(stage: Stage) -> None:
     if not User.objects.filter(username=REVIEWER).exists():
         _review(stage, execution)
     trial = try_judge(actor=stage.owner, execution=execution, judge=judge, local=True)
-    work_on(JudgeTrial, trial.pk, environ={})
+    run_job(trial.pk, JudgeTrial, environ={})
 
 
 @transaction.atomic

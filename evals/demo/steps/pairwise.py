@@ -2,7 +2,7 @@
 
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE, CANDIDATE
-from evals.engine.judging.job import work_on
+from evals.engine.job import run_job
 from evals.models import PairwiseJudgement
 from evals.services.reviewing.pairwise import judge_pairwise
 
@@ -22,4 +22,4 @@ def add(stage: Stage) -> None:
         criteria=CRITERIA,
         local=True,
     )
-    work_on(PairwiseJudgement, judgement.pk, environ={})
+    run_job(judgement.pk, PairwiseJudgement, environ={})

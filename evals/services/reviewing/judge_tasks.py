@@ -17,9 +17,9 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows
 from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
 from evalplatform.lib.values import Json
-from evals.engine.judging.waking import wake
 from evals.engine.leases import expiry
 from evals.engine.spending import allowance_of
+from evals.engine.waking import wake_if_possible
 from evals.models import Execution
 from evals.models.judge_tasks import JudgeTask
 from evals.services.budgets import require_prices
@@ -58,24 +58,25 @@ def start(
             rows = [{"id": uuid4(), "position": n, **item} for n, item in enumerate(items)]
             insert_rows(task.items.model, rows, task_id=task.pk)
         _run(actor, task, local)
-    return _woken(task, local)
+    return _enqueued(task, local)
 
 
 def resume(*, actor: User, task: T, local: bool = False) -> T:
     """Judge what is left, and retry what errored."""
     with transaction.atomic():
         _run(actor, task, local)
-    return _woken(task, local)
+    return _enqueued(task, local)
 
 
 @transaction.atomic
 def stop(*, actor: User, task: T) -> T:
-    """Calls that are under way finish and are saved. No other starts."""
+    """What has been judged stays. Calls that are under way are broken off."""
     _take(actor, task)
     if task.status == Status.COMPLETED:
         raise Conflict("It has already completed.")
     if task.status == Status.RUNNING:
         task.status, task.message = Status.STOPPED, f"Stopped by {actor}."
+        task.lease_id = None
         task.save()
         audit(actor, task.project_id, "judging.stopped", task)
     return task
@@ -104,6 +105,8 @@ def _run(actor: User, task: JudgeTask, local: bool) -> None:
         return
     if spent := allowance_of(task).spent:
         raise Conflict(spent)
+    if task.status != Status.RUNNING:
+        task.lease_id = None  # Its last job may still be waiting for a call that hangs.
     task.status, task.message, task.finished_at = Status.RUNNING, "", None
     if task.lease_id is None:
         task.expires_at = expiry()
@@ -111,9 +114,9 @@ def _run(actor: User, task: JudgeTask, local: bool) -> None:
     audit(actor, task.project_id, "judging.started", task, judge=str(task.judge))
 
 
-def _woken(task: T, local: bool) -> T:
+def _enqueued(task: T, local: bool) -> T:
     if task.status == Status.RUNNING and not local:
-        wake(type(task), task.pk)
+        wake_if_possible(task.pk, type(task))
     return task
 
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from evals.engine.job import drain_execution
+from evals.engine.job import run_job
 from tests.support.scripted import ScriptedServer
 
 
@@ -17,4 +17,4 @@ def serve():
 @pytest.fixture
 def drain_in_background():
     with ThreadPoolExecutor() as threads:
-        yield lambda execution: threads.submit(drain_execution, execution.pk)
+        yield lambda execution: threads.submit(run_job, execution.pk)

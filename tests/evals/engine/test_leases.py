@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from agents.models import Transcript
 from evalplatform.accounts.models import Project
-from evals.engine.ledger import Ledger
+from evals.engine.result_store import ResultStore
 from evals.engine.sweeper import sweep
 from evals.engine.work import Report, Request
 from evals.models import Execution, Lease
@@ -28,9 +28,9 @@ def execution():
 
 
 def lease(execution, slots, ahead=0):
-    ledger = Ledger(execution.pk, execution.plan)
-    assert ledger.acquire()
-    return ledger, ledger.exchange(Report(), Request(slots=slots, ahead=ahead))
+    store = ResultStore(execution)
+    assert store.acquire()
+    return store, store.exchange(Report(), Request(slots=slots, ahead=ahead))
 
 
 def passing(works):
@@ -65,25 +65,25 @@ def test_under_a_cap_jobs_hold_no_more_than_may_run(execution, cap):
     (first, one), (second, other) = (lease(execution, 2, ahead=2) for _ in range(2))
     # Neither job hears of the other's spending, so whatever it holds it may start.
     assert len(one.claimed) + len(other.claimed) == 4
-    for ledger, grant in (first, one), (second, other):
-        after = ledger.exchange(passing(grant.claimed), Request(slots=2, ahead=2))
+    for store, grant in (first, one), (second, other):
+        after = store.exchange(passing(grant.claimed), Request(slots=2, ahead=2))
         assert (after.go, after.claimed) == (False, [])
 
 
 def test_a_save_by_a_job_that_lost_its_lease_is_dropped(execution):
-    ledger, grant = lease(execution, 4)
+    store, grant = lease(execution, 4)
     lapse()
     assert len(jobs.pending) == 1
-    assert not ledger.exchange(passing(grant.claimed), Request(slots=4)).held
+    assert not store.exchange(passing(grant.claimed), Request(slots=4)).held
     assert execution.results.filter(state="waiting", lease_id=None).count() == 12
     assert not Transcript.objects.exists()
 
 
 def test_an_exchange_that_is_repeated_after_a_lost_reply_counts_once(execution):
-    ledger, grant = lease(execution, 4)
+    store, grant = lease(execution, 4)
     report = passing(grant.claimed)
     for _ in range(2):
-        grant = ledger.exchange(report, Request(slots=4))
+        grant = store.exchange(report, Request(slots=4))
     execution.refresh_from_db()
     assert (execution.pass_count, execution.tokens, Transcript.objects.count()) == (4, 60, 4)
     assert execution.results.exclude(lease_id=None).count() == len(grant.claimed) == 4
@@ -91,9 +91,9 @@ def test_an_exchange_that_is_repeated_after_a_lost_reply_counts_once(execution):
 
 @pytest.mark.parametrize("ending", ["lapse", "cancel"])
 def test_a_case_that_made_an_unsafe_call_is_not_run_again_unless_asked(execution, ending):
-    ledger, grant = lease(execution, 4)
+    store, grant = lease(execution, 4)
     held = Request(keep={work.id for work in grant.claimed}, slots=4)
-    ledger.exchange(Report(unsafe=grant.claimed[:1]), held)
+    store.exchange(Report(unsafe=grant.claimed[:1]), held)
     arguments = {"actor": execution.created_by, "execution": execution}
     lapse() if ending == "lapse" else control.cancel(**arguments)
     assert control.resume(**arguments).error_count == 1
@@ -102,11 +102,11 @@ def test_a_case_that_made_an_unsafe_call_is_not_run_again_unless_asked(execution
 
 
 def test_an_answer_that_was_saved_survives_its_lease_even_after_an_unsafe_call(execution):
-    ledger, grant = lease(execution, 1)
+    store, grant = lease(execution, 1)
     (work,) = passing(grant.claimed).ended
     held = Request(keep={work.id}, slots=1)
-    ledger.exchange(Report(unsafe=[work]), held)
-    ledger.exchange(Report(answered=[work]), held)
+    store.exchange(Report(unsafe=[work]), held)
+    store.exchange(Report(answered=[work]), held)
     lapse()
     (again,) = lease(execution, 1)[1].claimed
     assert (again.id, again.run) == (work.id, work.run)

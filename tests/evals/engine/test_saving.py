@@ -7,7 +7,7 @@ from django.db import connection, connections, transaction
 from django.db.models.functions import Now
 
 from agents.models import Transcript
-from evals.engine.ledger import Ledger
+from evals.engine.result_store import ResultStore
 from evals.engine.sweeper import sweep
 from evals.models import Lease
 from tests.evals.engine.test_drain import GOOD_MARK, Turnstile, judged_by, on
@@ -85,8 +85,8 @@ def test_a_write_that_locks_sqlite_for_longer_than_a_lease_costs_no_answer(
     wait_until(lambda: len(model.requests) == 4)
 
     def take_over():
-        ledger = Ledger(execution.pk, execution.plan)
-        sweep() if rival == "sweeper" else ledger.acquire()
+        store = ResultStore(execution)
+        sweep() if rival == "sweeper" else store.acquire()
         connections.close_all()
 
     with ThreadPoolExecutor() as threads:

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from evalplatform.accounts.services.projects import ensure_owner
 from evals.cli.judges import adopt_judge, audit, pairwise, try_judge
 from evals.cli.review import review
-from evals.engine.judging.job import CONCURRENCY
+from evals.engine.task_store import TaskStore
 from evals.models import EvalRun, Review, TestCase
 from tests.support.reviewing import between, keyword_judge, rows_of, run_recorded, write_recorded
 from tests.support.scripted import HANG, error_reply
@@ -79,7 +79,7 @@ def test_a_server_finishes_a_judgement_whose_process_was_killed(request, kind, j
     )
     judge.requests = []
     doomed = installation.start("pairwise", *sides)
-    wait_until(lambda: len(judge.requests) == 2 * 20 + CONCURRENCY)
+    wait_until(lambda: len(judge.requests) == 2 * 20 + TaskStore.concurrency)
     wait_until(lambda: installation.query(state) == [("running", 20)])
     doomed.kill()
     doomed.wait()

@@ -1,14 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from agents.models import LanguageModel
+from evalplatform.accounts.models import Project
 from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
-from evals.engine.judging.waking import sweep
+from evals.engine.sweeper import sweep
+from evals.jobs import judge as judge_job
 from evals.models import MonthlySpend, PairwiseJudgement
 from evals.services.budgets import set_monthly_budget
 from evals.services.reviewing.judge_tasks import resume, stop
@@ -16,7 +19,8 @@ from evals.services.reviewing.pairwise import judge_pairwise, pairwise_report
 from tests.support import jobs
 from tests.support.factories import finished
 from tests.support.reviewing import keyword_judge, rows_of, run_recorded
-from tests.support.scripted import chat_reply, error_reply
+from tests.support.scripted import HANG, chat_reply, error_reply
+from tests.support.services import wait_until
 
 pytestmark = pytest.mark.postgres
 
@@ -91,6 +95,65 @@ def test_a_wrong_key_stops_it_and_starting_again_continues_it(sides, judge):
 def test_a_stopped_judgement_makes_no_call(sides, judge):
     judgement = stop(actor=sides["actor"], task=judge_pairwise(**sides))
     assert (settled(judgement).status, judge.requests) == ("stopped", [])
+
+
+@pytest.fixture
+def hung(sides, judge):
+    """A judgement whose every call hangs, and the job that waits for them."""
+    judge.handler = HANG
+    judgement = judge_pairwise(**sides)
+    _, arguments = jobs.pending.pop()
+    with ThreadPoolExecutor(1) as thread:
+        job = thread.submit(judge_job, *arguments)
+        wait_until(lambda: len(judge.requests) == 4)
+        judge.handler = keyword_judge
+        yield judgement, job
+        PairwiseJudgement.objects.update(lease_id=None)
+
+
+def test_stopping_breaks_off_calls_that_hang(hung, admin):
+    judgement, job = hung
+    stop(actor=admin, task=judgement)
+    wait_until(job.done)
+    assert (job.result(), jobs.pending) == (None, [])
+    assert (settled(judgement).status, settled(judgement).done_count) == ("stopped", 0)
+
+
+@pytest.mark.parametrize("by", ["a person", "the budget"])
+def test_resuming_does_not_wait_for_calls_that_hang(hung, admin, by):
+    judgement, job = hung
+    with transaction.atomic():  # The old job gets no look between the two.
+        if by == "a person":
+            stop(actor=admin, task=judgement)
+        else:
+            PairwiseJudgement.objects.update(status="stopped")
+        resume(actor=admin, task=judgement)
+    jobs.pending.clear()  # As when the worker takes the new job for a copy of the old one.
+    wait_until(job.done)
+    assert (settled(judgement).status, report_of(judgement).judged) == ("completed", 4)
+
+
+def test_a_job_queued_by_the_released_version_still_runs(sides):
+    judgement = judge_pairwise(**sides)
+    jobs.pending[:] = [("evals.jobs.judge", ("evals.PairwiseJudgement", str(judgement.pk)))]
+    assert settled(judgement).status == "completed"
+
+
+def test_it_waits_while_the_projects_queue_is_paused(sides, judge):
+    judgement = judge_pairwise(**sides)
+    Project.objects.update(queue_paused=True)
+    assert (settled(judgement).status, judge.requests) == ("running", [])
+    Project.objects.update(queue_paused=False)
+    PairwiseJudgement.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    sweep()
+    assert settled(judgement).status == "completed"
+
+
+def test_a_fault_of_our_own_stops_it_instead_of_being_tried_for_ever(sides, monkeypatch):
+    monkeypatch.setattr("evals.services.reviewing.stores.judge_pair", None)
+    stopped = settled(judge_pairwise(**sides))
+    assert (stopped.status, stopped.done_count, stopped.lease_id) == ("stopped", 0, None)
+    assert "unexpected TypeError" in stopped.message
 
 
 def test_a_job_delivered_twice_pays_once(sides, judge):

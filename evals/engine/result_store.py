@@ -1,0 +1,122 @@
+"""Runs an execution. Several jobs may share it, each with a lease on some of its results."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.models import RecordedAnswer
+from agents.runtime.messages import Run
+from agents.runtime.runner import Runtime
+from evalplatform.lib.batches import BATCH_SIZE, batches
+from evals.engine import leases, states
+from evals.engine.case_runner import CaseRunner
+from evals.engine.saving import save_report
+from evals.engine.store import Store
+from evals.engine.work import Report, Work
+from evals.models import Execution, JobResult, Lease
+from evals.models.results import JobResultQuerySet
+from evals.scoring.cases import Case
+
+Status = Execution.Status
+
+
+class ResultStore(Store[Execution, Work]):
+    def __init__(self, execution: Execution) -> None:
+        super().__init__(execution)
+        self._plan = execution.plan
+        self.concurrency = self._plan.options.concurrency
+        self.directory = self._plan.directory
+
+    def runner(self, runtime: Runtime) -> CaseRunner:
+        return CaseRunner(self._plan, runtime)
+
+    def _lock(self) -> Execution | None:
+        return states.lock(self.record.pk)
+
+    def _leases(self) -> QuerySet[Lease]:
+        return Lease.objects.filter(execution=self.record.pk)
+
+    def _take_lease(self, execution: Execution, take_over: bool) -> bool:
+        if take_over:
+            leases.release_lapsed(execution)
+        Lease.objects.get_or_create(
+            pk=self._lease_id, defaults={"execution": execution, "expires_at": leases.expiry()}
+        )
+        if execution.status == Status.PENDING:
+            execution.status = Status.RUNNING
+            execution.started_at = execution.last_activity_at = timezone.now()
+            execution.save(update_fields=["status", "started_at", "last_activity_at", "updated_at"])
+        return True
+
+    def _renew_lease(self, execution: Execution, slots: int) -> None:
+        Lease.objects.filter(pk=self._lease_id).update(slots=slots, expires_at=leases.expiry())
+
+    def _end_lease(self, execution: Execution) -> None:
+        leases.release(execution, self._lease_id)
+
+    def _free_slots(self, execution: Execution) -> int | None:
+        slots = dict(self._leases().values_list("pk", "slots"))
+        if slots.pop(self._lease_id, None) is None:
+            return None
+        return self.concurrency - sum(slots.values())
+
+    def _claim(self, execution: Execution, count: int, held: set[UUID]) -> list[Work]:
+        columns = ("pk", "repeat", "tries", "case__key", "version__content", "transcript__content")
+        rows = _unclaimed(execution.pk).in_order().values_list(*columns)[: min(count, BATCH_SIZE)]
+        works = [
+            Work(
+                id=pk,
+                repeat=repeat,
+                tries=tries,
+                case=Case.model_validate(content | {"key": key}),
+                run=saved and Run.model_validate(saved),
+                prepaid=saved is not None,
+            )
+            for pk, repeat, tries, key, content, saved in rows
+        ]
+        JobResult.objects.filter(pk__in=[work.id for work in works]).update(lease_id=self._lease_id)
+        unanswered = [work for work in works if work.run is None]
+        if self._plan.answers == "reference":
+            for work in unanswered:
+                work.run, work.prepaid = work.case.reference, True
+        elif self._plan.answers == "agent" and self._plan.agent.kind == "recorded":
+            _attach_recorded(execution, unanswered)
+        return works
+
+    def _has_unclaimed(self, execution: Execution) -> bool:
+        return _unclaimed(execution.pk).exists()
+
+    def _save(self, execution: Execution, report: Report[Work], keep: set[UUID]) -> set[UUID]:
+        rows = JobResult.objects.filter(lease_id=self._lease_id).open()
+        held: dict[UUID, UUID | None] = dict(rows.values_list("pk", "transcript"))
+        save_report(execution, report, held)
+        for ids in batches(held.keys() - keep - {work.id for work in report.ended}):
+            leases.hand_back(execution, self._lease_id, ids)
+        return held.keys() & keep
+
+    def _complete_if_done(self, execution: Execution) -> bool:
+        return states.complete_if_done(execution)
+
+    def _pause_over_budget(self, execution: Execution, message: str) -> None:
+        states.pause(execution, message, over_budget=True)
+
+    def _fail_if_halted(self, execution: Execution, halt: str) -> None:
+        if execution.status == Status.FAILED or (halt and not execution.finished_at):
+            states.end(execution, Status.FAILED, halt or execution.message)
+
+
+def _unclaimed(execution_id: UUID) -> JobResultQuerySet:
+    return JobResult.objects.filter(
+        execution=execution_id, outcome="", state=JobResult.State.WAITING, lease_id=None
+    )
+
+
+def _attach_recorded(execution: Execution, works: list[Work]) -> None:
+    answers = RecordedAnswer.objects.filter(
+        revision=execution.revision_id, key__in={work.case.key for work in works}
+    )
+    found = {(key, n): run for key, n, run in answers.values_list("key", "repeat", "content")}
+    for work in works:
+        if content := found.get((work.case.key, work.repeat)):
+            work.run, work.prepaid = Run.model_validate(content), True
