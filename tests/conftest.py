@@ -11,7 +11,8 @@ from hypothesis import settings as hypothesis_settings
 from evalplatform.lib import dispatch
 from tests.support import jobs
 from tests.support.factories import ProjectFactory, member
-from tests.support.installation import Installation
+from tests.support.forking import Forker
+from tests.support.installation import Installation, plain_environment
 from tests.support.services import Postgres, RedisServer
 from tests.support.stand_in import StandIn
 
@@ -24,6 +25,12 @@ def _no_leftover_jobs():
     yield
     jobs.pending.clear()
     dispatch.stopping.clear()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _fork_commands():
+    with Forker(plain_environment()) as Installation.forker:
+        yield
 
 
 @pytest.fixture(scope="session")

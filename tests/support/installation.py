@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
 import psycopg
@@ -19,15 +20,25 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = [sys.executable, "-m", "evalplatform"]
 
 
+def without_settings(env):
+    ignored = ("EVALPLATFORM_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "PYTEST_")
+    return {name: value for name, value in env.items() if not name.startswith(ignored)}
+
+
+def plain_environment():
+    return without_settings(os.environ) | {"PYTHONPATH": str(ROOT)}
+
+
 class Installation:
+    # The test session sets a `Forker`. Benchmarks have none, and so measure fresh processes.
+    forker = None
+
     def __init__(self, folder, database_url="", redis_url=""):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.database_url = database_url
         self._processes = []
-        inherited = ("EVALPLATFORM_", "DJANGO_", "DATABASE_URL", "REDIS_URL")
-        self.env = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
-        self.env |= {"PYTHONPATH": str(ROOT), "EVALPLATFORM_DATA_DIR": str(self.folder / "data")}
+        self.env = plain_environment() | {"EVALPLATFORM_DATA_DIR": str(self.folder / "data")}
         if database_url:
             self.env |= {
                 "DATABASE_URL": database_url,
@@ -47,14 +58,12 @@ class Installation:
 
     def run(self, *arguments, check=None, **env):
         """Run a command to its end. `check` is the exit code that it must have."""
-        done = subprocess.run(
-            [*COMMAND, *map(str, arguments)],
-            env=self.env | env,
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        with TemporaryDirectory() as folder:
+            outputs = Path(folder, "stdout"), Path(folder, "stderr")
+            process = self._launch(arguments, env, *outputs)
+            code = process.wait()
+            self._processes.remove(process)
+            done = subprocess.CompletedProcess(arguments, code, *map(Path.read_text, outputs))
         assert check in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"
         return done
 
@@ -66,16 +75,26 @@ class Installation:
     def start(self, *arguments, **env):
         """Start a command. `process.log` is a file of all that it prints."""
         log = self.folder / f"{arguments[0]}-{len(self._processes)}.log"
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                [*COMMAND, *map(str, arguments)],
-                env=self.env | env,
-                cwd=self.folder,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
+        log.write_text("")
+        process = self._launch(arguments, env, log, log)
         process.log = log
+        return process
+
+    def _launch(self, arguments, env, stdout, stderr):
+        arguments, env = list(map(str, arguments)), self.env | env
+        # Python or a library may read any other variable as it loads, which needs a fresh process.
+        if self.forker and without_settings(env) == self.forker.env:
+            process = self.forker.start(arguments, env, self.folder, stdout, stderr)
+        else:
+            with stdout.open("a") as out, stderr.open("a") as err:
+                process = subprocess.Popen(
+                    [*COMMAND, *arguments],
+                    env=env,
+                    cwd=self.folder,
+                    stdout=out,
+                    stderr=err,
+                    start_new_session=True,
+                )
         self._processes.append(process)
         return process
 
