@@ -29,7 +29,8 @@ def sent_to_sign_in(response):
     return response.status_code == 302 and "?next=" in response["Location"]
 
 
-def as_expected(row, name, response):
+def as_expected(row, name, answers):
+    response = answers[name]
     status = response.status_code
     if name in row.allowed:
         succeeded = status < 400 and not sent_to_sign_in(response)
@@ -38,7 +39,8 @@ def as_expected(row, name, response):
         refusal = {"nobody": 403, "deactivated": 401}[name]
         return status == refusal if row.is_api else sent_to_sign_in(response)
     if name == "stranger" and not names_in(row):
-        return status < 500  # Such a page is about their own project.
+        # Such a page is about their own project, of which they are the admin.
+        return status == answers["admin"].status_code
     return status == 403 or (status == 404 and not (name == "stranger" and row.is_api))
 
 
@@ -61,7 +63,7 @@ def test_a_route_admits_just_those_in_its_row_and_leaks_nothing(world, row):
     wrong = {
         name: (answer.status_code, as_read(answer)[1][:300])
         for name, answer in answers.items()
-        if not as_expected(row, name, answer)
+        if not as_expected(row, name, answers)
     }
     assert wrong == {}
     leaked = {name: leaks(world, row, name, answer) for name, answer in answers.items()}

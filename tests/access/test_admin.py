@@ -28,6 +28,10 @@ MODELS = [
     for app in ("accounts", "agents", "evals")
     for model in apps.get_app_config(app).get_models()
 ]
+CLOSED_TO_EDITORS = {
+    *("Attempt", "AuditEvent", "Identity", "Invitation", "OidcClient", "SignInLink", "User"),
+    *("EmbeddingPass", "Notice", "OpenTrace", "Secret", "Span", "TranscriptPolicy"),
+}
 KEY = "sk-never-shown"
 
 
@@ -94,7 +98,7 @@ def test_a_models_pages_hide_what_the_rule_hides_and_every_secret(full, model):
     assert [each for each in secrets if each and each in listed.said + page.said] == []
 
     answer = get(full, "member", list_url(model))
-    assert answer.status_code in (200, 403)
+    assert answer.status_code == (403 if model.__name__ in CLOSED_TO_EDITORS else 200)
     assert [mark for mark in full.private_marks if mark in answer.said] == []
 
     # The stranger has a project of their own, with its roles and a token.

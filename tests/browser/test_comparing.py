@@ -36,6 +36,7 @@ def test_a_regression_is_found_explained_and_reviewed_from_the_keyboard(browse, 
     page.get_by_role("link", name="Refund 0").click()
     expect(page.locator(".parting")).to_contain_text("Calls refund")
     expect(page.locator(".steps")).to_contain_text("<img src=x>")
+    page.wait_for_load_state()
     page.keyboard.press("j")
     expect(page.get_by_role("heading", level=1)).to_have_text("Case Refund 1")
     assert axe_violations(page) == []

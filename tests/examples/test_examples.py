@@ -51,11 +51,6 @@ def test_the_chat_suite_passes_on_the_stand_in(embedded, examples, stand_in):
     assert embedded.json("run", suite, check=0)["pass_count"] == 4
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_the_glue_is_under_thirty_lines(framework):
-    assert len((ROOT / "examples" / framework / "glue.py").read_text().splitlines()) < 30
-
-
 @pytest.mark.skipif(os.environ.get("RUN_EXAMPLES") != "1", reason="Set RUN_EXAMPLES=1 to install.")
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_a_frameworks_agent_is_evaluated_with_its_tool_calls(

@@ -28,7 +28,7 @@ def test_probes_answer_a_monitor_that_calls_by_address_without_tls(client, setti
     headers = TOKEN | {"Host": "10.1.2.3:8000"}
     for path in ("/healthz", "/readyz", "/metrics"):
         assert client.get(path, headers=headers).status_code == 200
-    assert client.get("/sign-in", headers=headers).status_code != 200
+    assert client.get("/sign-in", headers=headers).status_code == 301
 
 
 @pytest.mark.parametrize("header", ["", "Bearer ", "Bearer wrong", "Basic for-prometheus", "é"])
