@@ -23,7 +23,8 @@ class CaseRunner:
     def __init__(self, plan: Plan, runtime: Runtime) -> None:
         self._plan = plan
         self._runtime = runtime
-        self._scorer = Scorer(plan.options, Context(runtime, plan.judge))
+        agent = plan.agent if plan.answers != "reference" else None
+        self._scorer = Scorer(plan.options, Context(runtime, plan.judge), agent)
         self._calls_agent = plan.answers == "agent" and plan.agent.kind != "recorded"
 
     async def __call__(self, work: Work, pool: Pool[Work]) -> None:

@@ -145,5 +145,6 @@ def _ending(work: Work, transcript_id: UUID | None) -> Row:
         "score": score.score,
         "functions": [function.dump() for function in score.functions],
         "marks": {function.key: [function.score, function.passed] for function in score.functions},
+        "warnings": score.warnings,
         "error": score.failure and score.failure.dump(),
     }
