@@ -2,8 +2,6 @@
 
 import errno
 
-from django.db import InterfaceError, InternalError, OperationalError
-
 from evalplatform.lib.errors import DomainError
 
 # SQLite reports a write that was cut short as an I/O error.
@@ -25,6 +23,9 @@ class DiskFull(DomainError):
 
 def is_outage(error: BaseException) -> bool:
     """Whether the same statement may work later. Drivers use these classes for bad data too."""
+    # Here, because `evalplatform --help` loads this module and must not wait for Django.
+    from django.db import InterfaceError, InternalError, OperationalError
+
     if not isinstance(error, OperationalError | InterfaceError | InternalError):
         return False
     cause = error.__cause__
