@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PORT ?= 8000
+INSTALL ?= $(BIN)/python -m pip install
 
 # The tests start hundreds of commands, which are twice as slow without cached bytecode.
 unexport PYTHONDONTWRITEBYTECODE
@@ -33,9 +34,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: requirements.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable .
+	$(INSTALL) --quiet --requirement requirements.txt --editable .
 	touch $@
 
 $(VENV)/.installed-dev: requirements-dev.txt pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt --editable .
+	$(INSTALL) --quiet --requirement requirements-dev.txt --editable .
 	touch $@ $(VENV)/.installed

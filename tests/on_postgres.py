@@ -1,4 +1,4 @@
-"""Runs the tests that are marked `postgres` again, on a PostgreSQL server of their own."""
+"""Runs the tests that are marked `postgres` on a PostgreSQL server of their own."""
 
 import os
 import subprocess

@@ -12,7 +12,7 @@ from evalplatform.accounts.models import Organization, User
 from tests.access.table import ANYONE, MEMBERS, READERS, SIGNED_IN, all_rows, as_parameters
 from tests.access.world import PLACEHOLDER, PRIVATE, rolled_back
 
-pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres, pytest.mark.sqlite]
 
 ROWS = all_rows()
 # The second run, on PostgreSQL, is for the SQL. These three differ most in the SQL that they cause.

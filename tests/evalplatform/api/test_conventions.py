@@ -101,6 +101,7 @@ def test_a_body_past_the_limit_is_413_and_the_limit_is_named(api, monkeypatch):
 
 
 @pytest.mark.postgres
+@pytest.mark.sqlite
 def test_text_that_a_database_cannot_hold_is_no_error(api):
     made = api.post("set", b'\xef\xbb\xbf{"name": "a\\u0000\\ud800"}')
 

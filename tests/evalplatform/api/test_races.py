@@ -11,7 +11,7 @@ from tests.support.api import Api
 from tests.support.factories import EvalRunFactory, finished
 from tests.support.services import wait_until
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres, pytest.mark.sqlite]
 
 RESUME, LAUNCH = ("POST", "execution/{execution}/resume"), ("POST", "eval-run/{run}/launch")
 DELETE, DELETE_RUN = ("DELETE", "execution/{execution}"), ("DELETE", "eval-run/{run}")

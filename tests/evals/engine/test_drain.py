@@ -23,7 +23,7 @@ from tests.support.running import drained, run, start
 from tests.support.scripted import HANG, chat_reply, delayed, echo, error_reply
 from tests.support.services import wait_until
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres, pytest.mark.sqlite]
 
 JUDGED = [{"id": "llm_as_judge", "config": {"prompt": "Is {actual_output} right?"}}]
 GOOD_MARK = chat_reply('{"reasoning": "Right.", "score": 90}')

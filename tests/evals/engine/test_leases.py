@@ -15,7 +15,7 @@ from tests.support import jobs
 from tests.support.factories import EvalRunFactory, answered
 from tests.support.running import start
 
-pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres, pytest.mark.sqlite]
 
 LONG_AGO = timezone.now() - timedelta(hours=1)
 

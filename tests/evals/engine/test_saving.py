@@ -15,7 +15,7 @@ from tests.support.running import run, start
 from tests.support.scripted import chat_reply
 from tests.support.services import wait_until
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgres]
+pytestmark = pytest.mark.django_db(transaction=True)
 
 # Each raises what its database does for a value that is too large.
 TRIGGERS = {
@@ -45,6 +45,8 @@ def refusing(event, table, when):
 
 
 @pytest.mark.parametrize("judged", [False, True])
+@pytest.mark.postgres
+@pytest.mark.sqlite
 def test_a_transcript_that_cannot_be_stored_is_one_error_and_is_paid_for_once(serve, judged):
     model = serve()
     eval_run = judged_by(serve(GOOD_MARK), model, cases=6) if judged else on(model, cases=6)
@@ -58,6 +60,8 @@ def test_a_transcript_that_cannot_be_stored_is_one_error_and_is_paid_for_once(se
     assert execution.tokens == 6 * 15 * (1 + judged)
 
 
+@pytest.mark.postgres
+@pytest.mark.sqlite
 def test_a_score_that_cannot_be_stored_is_one_error_that_keeps_its_answer(serve):
     with refusing("UPDATE", "evals_jobresult", "NEW.position = 2 AND NEW.outcome = 'pass'"):
         execution = run(on(serve(), cases=6))
@@ -65,6 +69,8 @@ def test_a_score_that_cannot_be_stored_is_one_error_that_keeps_its_answer(serve)
     assert execution.results.get(outcome="error").transcript.output == "Question 2"
 
 
+@pytest.mark.postgres
+@pytest.mark.sqlite
 def test_a_write_that_can_never_work_stops_the_execution_and_is_not_waited_out(serve):
     with refusing("UPDATE", "evals_jobresult", "NEW.outcome <> ''"):
         execution = run(on(serve(chat_reply("Hi")), cases=2))
@@ -75,8 +81,6 @@ def test_a_write_that_can_never_work_stops_the_execution_and_is_not_waited_out(s
 def test_a_write_that_locks_sqlite_for_longer_than_a_lease_costs_no_answer(
     serve, drain_in_background, settings, rival
 ):
-    if connection.vendor != "sqlite":
-        pytest.skip("Only SQLite has one lock for all writers.")
     settings.LEASE_SECONDS = 1
     turnstile = Turnstile(0)
     model = serve(turnstile)

@@ -16,7 +16,7 @@ from evals.graphql.json_filters import contains
 from evals.models import EvalRun, EvalSet
 from tests.support.factories import AgentFactory
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.postgres, pytest.mark.sqlite]
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 NAMES = [None, "", "a", "A", "ab", "b", "a%b", "a_b", "a\\b", "é", "É", "null", "it's", "😀"]

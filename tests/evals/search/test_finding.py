@@ -26,7 +26,7 @@ from tests.support.factories import (
 from tests.support.graphql import Graphql
 from tests.support.scripted import ScriptedServer, error_reply
 
-pytestmark = pytest.mark.postgres
+pytestmark = [pytest.mark.postgres, pytest.mark.sqlite]
 
 METHODS = pytest.mark.parametrize("by", ["meaning", "words"])
 QUESTIONS = {

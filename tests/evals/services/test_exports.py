@@ -22,7 +22,7 @@ from tests.support.factories import (
     written,
 )
 
-pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
+pytestmark = [pytest.mark.django_db, pytest.mark.postgres, pytest.mark.sqlite]
 
 FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1"]
 

@@ -109,6 +109,7 @@ def test_only_an_editor_imports_and_only_into_the_projects_sets(bring, viewer):
 
 
 @pytest.mark.postgres
+@pytest.mark.sqlite
 @settings(
     max_examples=8,
     phases=[Phase.explicit, Phase.generate],
