@@ -19,7 +19,7 @@ from evalplatform.web import PageRequest, open_record, page, paginate, posted, s
 from evalplatform.web.fields import NOT_SENT_BACK, HeadersField, SecretField, example
 from evalplatform.web.filters import clip
 
-PRICES = ("input", "output", "cached_input")
+PRICES = ("input", "output", "cached_input", "cache_write")
 
 
 class LanguageModelForm(forms.Form):
@@ -39,6 +39,7 @@ class LanguageModelForm(forms.Form):
     input = forms.FloatField(required=False, min_value=0)
     output = forms.FloatField(required=False, min_value=0)
     cached_input = forms.FloatField(required=False, min_value=0)
+    cache_write = forms.FloatField(required=False, min_value=0)
     rpm = forms.IntegerField(label="Requests a minute", required=False, min_value=1)
     tpm = forms.IntegerField(label="Tokens a minute", required=False, min_value=1)
     max_concurrency = forms.IntegerField(label="Calls at once", required=False, min_value=1)

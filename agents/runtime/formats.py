@@ -4,7 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from agents.runtime.messages import Message, Role, Run, ToolCall, Usage
+from agents.runtime.messages import Message, Role, Run, ToolCall
+from agents.runtime.thinking import join_thoughts, split_thinking
+from agents.runtime.usage import read_usage as read_usage
+from agents.runtime.usage import token_count as token_count
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.limits import LIMITS, variable
 from evalplatform.lib.storable import storable, storable_text
@@ -19,6 +22,7 @@ ROLES: dict[str, Role] = {
 CALL_PARTS = ("tool_call", "tool_use")
 RESULT_PARTS = ("tool_call_response", "tool_result")
 REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
+THINKING_KEYS = ("thinking", "reasoning_content", "reasoning")
 BODY_KEYS = {"content", "parts", "tool_calls", "toolCalls", "function_call", "refusal"}
 RESPONSES_ITEMS = ("function_call", "function_call_output", "reasoning")
 
@@ -73,7 +77,10 @@ def read_message(raw: Any) -> list[Message]:
         message = Message(role=role, content=text, tool_call_id=call_id, name=name, is_error=failed)
     else:
         refused = bool(raw.get("refusal")) or any(_kind(part) == "refusal" for part in parts)
-        message = Message(role=role, content=text, tool_calls=calls, refusal=refused)
+        thinking = read_thinking(raw, parts) if role == "assistant" else ""
+        message = Message(
+            role=role, content=text, thinking=thinking, tool_calls=calls, refusal=refused
+        )
     return [message, *results] if calls else [*results, message]
 
 
@@ -105,6 +112,17 @@ def content_text(content: Any) -> str:
     if not isinstance(content, list) or not all(map(_is_part, content)):
         return as_text(content)
     return "".join(map(_part_text, content))
+
+
+def read_thinking(message: Json, parts: Any) -> str:
+    """The readable thinking in a message's own fields and among its parts."""
+    thoughts = [message.get(key) for key in THINKING_KEYS]
+    for part in parts if isinstance(parts, list) else ():
+        if _kind(part) in REASONING_PARTS:
+            thoughts += [part.get(key) for key in (*THINKING_KEYS, "text", "content", "summary")]
+    pieces = (piece for t in thoughts for piece in (t if isinstance(t, list) else [t]))
+    texts = (piece.get("text") if isinstance(piece, dict) else piece for piece in pieces)
+    return storable_text(join_thoughts(*(text for text in texts if isinstance(text, str))))
 
 
 def _is_part(part: Any) -> bool:
@@ -169,26 +187,6 @@ def _deeper_than(value: Any, depth: int) -> bool:
     return not depth or any(_deeper_than(item, depth - 1) for item in items)
 
 
-def read_usage(raw: Any) -> Usage | None:
-    """Read token counts in either of OpenAI's spellings. Without any, usage is unknown."""
-    if not isinstance(raw, dict):
-        return None
-    read, wrote = ("prompt", "completion") if "prompt_tokens" in raw else ("input", "output")
-    if not isinstance(raw.get(f"{read}_tokens"), int | float):
-        return None
-    return Usage(
-        input_tokens=token_count(raw, f"{read}_tokens"),
-        output_tokens=token_count(raw, f"{wrote}_tokens"),
-        reasoning_tokens=token_count(raw.get(f"{wrote}_tokens_details"), "reasoning_tokens"),
-        cached_input_tokens=token_count(raw.get(f"{read}_tokens_details"), "cached_tokens"),
-    )
-
-
-def token_count(counts: Any, name: str) -> int:
-    count = counts.get(name) if isinstance(counts, dict) else None
-    return int(count) if isinstance(count, int | float) and 0 <= count < 2**31 else 0
-
-
 def write_messages(messages: Sequence[Message]) -> list[Json]:
     return [write_message(message) for message in messages]
 
@@ -213,7 +211,7 @@ def write_message(message: Message) -> Json:
 def recorded_run(messages: Sequence[Message]) -> Run:
     """A conversation as one run, which produced all of its answers and tool results."""
     marked = [m.model_copy(update={"generated": m.role in ("assistant", "tool")}) for m in messages]
-    return Run(messages=marked)
+    return Run(messages=[split_thinking(message) for message in marked])
 
 
 def pair_calls(messages: Sequence[Message]) -> list[tuple[ToolCall, Message | None]]:

@@ -19,6 +19,8 @@ class ToolCall(Value):
 class Message(Value):
     role: Role
     content: str = ""
+    # What the model thought before it spoke. It is shown, and never scored.
+    thinking: str = ""
     tool_calls: list[ToolCall] = Field(default_factory=list)
     # On a tool's result: the call that it answers, the tool's name, and whether it failed.
     tool_call_id: str = ""
@@ -32,10 +34,13 @@ class Message(Value):
 
 
 class Usage(Value):
+    """The input includes what was read from a cache or written to it; the output, reasoning."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     reasoning_tokens: int = 0
     cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
 
     @property
     def total_tokens(self) -> int:
@@ -72,9 +77,16 @@ class Run(Value):
 
     @property
     def output(self) -> str:
-        """The last thing that the agent said."""
-        said = (m for m in reversed(self.messages) if m.generated and m.role == "assistant")
-        return next((message.content for message in said if message.content), "")
+        """The last thing that the agent said. An empty answer is not the turn before's."""
+        answered = False
+        for message in reversed(self.messages):
+            if message.generated and message.role == "assistant":
+                if message.content:
+                    return message.content
+                answered = answered or not message.tool_calls
+            elif answered and message.role == "user":
+                break
+        return ""
 
     @property
     def tool_calls(self) -> list[ToolCall]:

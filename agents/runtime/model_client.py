@@ -4,17 +4,21 @@ import asyncio
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from agents.runtime.apis import FORMATS
-from agents.runtime.apis.faults import read_fault
+from agents.runtime.apis.chat import with_reasoning_content
+from agents.runtime.apis.faults import REASONING_REQUIRED, read_fault
+from agents.runtime.apis.replies import Reply
 from agents.runtime.clock import allowance
+from agents.runtime.completion import Completion, Unfinished
 from agents.runtime.errors import CallFailed, Halt
 from agents.runtime.keys import Keys
 from agents.runtime.limits.gate import Gate
 from agents.runtime.messages import Message, Usage
 from agents.runtime.retries import Retries, retry_after
-from agents.runtime.specs import Endpoint, Prices, Tool
+from agents.runtime.specs import Endpoint, Tool
+from agents.runtime.thinking import split_thinking
+from agents.runtime.usage import cost_of
 from evalplatform.lib.credentials import Credentials
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.outbound import Client, OutboundError, Response
@@ -23,21 +27,18 @@ from evalplatform.lib.values import Json
 
 LONGEST_CALL = 600
 BYTES_PER_TOKEN = 4
+MOST_PAUSES = 10
+LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 FILTERED = "The provider's content filter blocked this request."
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, Invalid)
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
-    message: Message
-    # None is "unknown", which is not zero.
-    usage: Usage | None = None
-    cost: float | None = None
-
-
 class _TryAgain(Exception):
-    def __init__(self, error: CallFailed, response: Response | None = None) -> None:
+    def __init__(
+        self, error: CallFailed, response: Response | None = None, reply: Reply | None = None
+    ) -> None:
         self.error = error
+        self.reply = reply
         self.headers = response.headers if response else None
 
 
@@ -71,11 +72,81 @@ class ModelClient:
     async def complete(
         self, messages: Sequence[Message], tools: Sequence[Tool], params: Json, retries: Retries
     ) -> Completion:
-        body = self._write(messages, tools, params)
+        """The model's finished answer, with the cost of every reply that it took."""
+        replies: list[Reply] = []
+        try:
+            for _ in range(MOST_PAUSES + 1):
+                said = [*messages, *(each.message for each in replies if each.stop == "paused")]
+                await self._ask(said, tools, params, retries, replies)
+                if replies[-1].stop != "paused":
+                    break
+            self._check_finished(replies[-1], params)
+        except CallFailed as error:
+            raise (Unfinished(error, self._completion(replies)) if replies else error) from None
+        return self._completion(replies)
+
+    def _check_finished(self, reply: Reply, params: Json) -> None:
+        if reply.stop in ("finished", "refused"):
+            return
+        if reply.stop != "token_limit":
+            reason = excerpt(reply.reason, Credentials())
+            raise CallFailed(f"{self._title} did not finish ({reason}).", code="unfinished")
+        limit = next((name for name in LIMIT_PARAMS if params.get(name)), None)
+        if reply.message.tool_calls:
+            when = "in a tool call, which was not made"
+        elif not split_thinking(reply.message).content.strip():
+            when = "before it answered"
+        elif not limit:
+            when = "before it finished"
+        else:
+            return
+        advice = f"Raise {limit}" if limit else "Set a higher one"
+        text = f"{self._title} reached its token limit {when}. {advice} in params."
+        raise CallFailed(text, code="token_limit")
+
+    def _completion(self, replies: list[Reply]) -> Completion:
+        last = replies[-1]
+        message = last.message
+        if last.stop != "finished" or message.refusal:
+            # Its calls may be half written, and its reasoning unsigned.
+            refusal = message.refusal or last.stop == "refused"
+            update = {"tool_calls": [], "provider_state": {}, "refusal": refusal}
+            message = message.model_copy(update=update)
+        # A failed attempt costs only what it reports.
+        billed = [reply.usage for reply in replies if reply.usage or reply.stop != "failed"]
+        usage = sum(filter(None, billed), Usage()) if billed and all(billed) else None
+        return Completion(
+            message,
+            usage,
+            cost_of(usage, self._model.prices),
+            cut_off=last.stop == "token_limit",
+            earlier=tuple(reply.message for reply in replies[:-1] if reply.stop == "paused"),
+        )
+
+    async def _ask(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[Tool],
+        params: Json,
+        retries: Retries,
+        replies: list[Reply],
+    ) -> None:
+        try:
+            await self._retry(self._write(messages, tools, params), retries, replies)
+        except CallFailed as error:
+            if error.code != REASONING_REQUIRED:
+                raise
+            # Other servers refuse the field, so it is made up only for one that asks.
+            messages = [with_reasoning_content(message) for message in messages]
+            await self._retry(self._write(messages, tools, params), retries, replies)
+
+    async def _retry(self, body: bytes, retries: Retries, replies: list[Reply]) -> None:
+        """Add each attempt's reply to `replies`, until one has not failed."""
         failures, patience = 0, (allowance() or LONGEST_CALL) / 4
         while True:
             try:
-                return await self._attempt(body, retries, patience)
+                replies.append(await self._attempt(body, retries, patience))
+                return
             except _Refused:
                 continue
             except _GivenUp as silence:
@@ -85,6 +156,7 @@ class ModelClient:
                     raise silence.error from None
             except _TryAgain as again:
                 failures += 1
+                replies += [again.reply] if again.reply else []
                 if not await retries.wait(failures, again.headers):
                     raise again.error from None
 
@@ -98,7 +170,7 @@ class ModelClient:
         request.pop("stream_options", None)
         return json.dumps(request).encode()
 
-    async def _attempt(self, body: bytes, retries: Retries, patience: float) -> Completion:
+    async def _attempt(self, body: bytes, retries: Retries, patience: float) -> Reply:
         url, credentials = await self._keys.resolve(self._model, self._url)
         if credentials.api_key and self._format.KEY_HEADER:
             headers = {self._format.KEY_HEADER: credentials.api_key} | credentials.headers
@@ -108,10 +180,10 @@ class ModelClient:
         correction = 0
         try:
             response = await self._send(url, body, credentials, patience)
-            completion = self._read(response, credentials)
-            correction = completion.usage.total_tokens - guess if completion.usage else 0
+            reply = self._read(response, credentials)
+            correction = reply.usage.total_tokens - guess if reply.usage else 0
             self._refused_since = None
-            return completion
+            return reply
         except _Refused as refusal:
             correction = -guess
             self._check_patience(refusal, retries)
@@ -165,37 +237,31 @@ class ModelClient:
             self._slowest = max(self._slowest, loop.time() - started)
         return response
 
-    def _read(self, response: Response, credentials: Credentials) -> Completion:
+    def _read(self, response: Response, credentials: Credentials) -> Reply:
+        reply = None
         try:
-            if response.ok and not (reply := response.json()).get("error"):
-                message, usage = self._format.read_reply(reply)
-                return Completion(message, usage, cost_of(usage, self._model.prices))
+            if response.ok and not (body := response.json()).get("error"):
+                reply = self._format.read_reply(body)
+                if reply.stop != "failed":
+                    return reply
         except MALFORMED as error:
             found = error if isinstance(error, Invalid) else excerpt(response.text, credentials)
             text = f"{self._title} gave a reply that is not of the {self._model.api} API: {found}"
             raise _TryAgain(CallFailed(text, status=response.status, code="bad_reply")) from None
-        return self._read_fault(response, credentials)
+        return self._read_fault(response, credentials, reply)
 
-    def _read_fault(self, response: Response, credentials: Credentials) -> Completion:
-        fault = read_fault(response, credentials)
+    def _read_fault(
+        self, response: Response, credentials: Credentials, reply: Reply | None
+    ) -> Reply:
+        fault = read_fault(response, credentials, reply.reason if reply else "")
         text = f"{self._title} {fault.message}"
         match fault.kind:
             case "filtered":
-                return Completion(
-                    Message(role="assistant", content=FILTERED, refusal=True, generated=True)
-                )
+                message = Message(role="assistant", content=FILTERED, generated=True)
+                return Reply(message, reply.usage if reply else None, "content_filter")
             case "halt":
                 raise Halt(text)
             case "rate_limited":
                 raise _Refused(text, retry_after(response.headers))
         failed = CallFailed(text, status=fault.status, code=fault.code)
-        raise _TryAgain(failed, response) if fault.kind == "transient" else failed
-
-
-def cost_of(usage: Usage | None, prices: Prices | None) -> float | None:
-    if usage is None or prices is None:
-        return None
-    cached = min(usage.cached_input_tokens, usage.input_tokens)
-    cached_price = prices.input if prices.cached_input is None else prices.cached_input
-    read = (usage.input_tokens - cached) * prices.input + cached * cached_price
-    return (read + usage.output_tokens * prices.output) / 1_000_000
+        raise _TryAgain(failed, response, reply) if fault.kind == "transient" else failed

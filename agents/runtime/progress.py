@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from agents.runtime.errors import CallFailed
 from agents.runtime.messages import Failure, Message, Run, Usage
+from agents.runtime.thinking import split_thinking
 from evalplatform.lib.limits import LIMITS, variable
 
 BeforeUnsafe = Callable[[], Awaitable[object]]
@@ -16,6 +17,7 @@ class Progress:
         self.messages: list[Message] = []
         self.context: list[str] = []
         self.used_fallback = False
+        self.cut_off = False
         self.timeout_hint = ""
         # Unsafe calls that took effect, or may have.
         self.effects = 0
@@ -25,8 +27,9 @@ class Progress:
         self._spent: list[tuple[Usage | None, float | None]] = []
 
     def say(self, message: Message) -> None:
+        message = split_thinking(message)
         if message.provider_state:
-            # Only the turn under way needs it, and signed reasoning is large.
+            # Only the run under way needs it, and signed reasoning is large.
             message = message.model_copy(update={"provider_state": {}})
         self._count(message.dump())
         self.messages.append(message)
@@ -70,4 +73,5 @@ class Progress:
             duration_ms=seconds * 1000,
             failure=failure,
             used_fallback=self.used_fallback,
+            cut_off=self.cut_off,
         )

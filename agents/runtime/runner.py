@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from agents.runtime.clock import deadline
+from agents.runtime.completion import Completion
 from agents.runtime.errors import CallFailed, Diverged, Halt
 from agents.runtime.keys import Keys, Secrets
 from agents.runtime.kinds import Speaker
@@ -17,7 +18,7 @@ from agents.runtime.kinds.processes import ProcessPool
 from agents.runtime.limits.gate import Gate
 from agents.runtime.limits.stores import LocalStore, RedisStore
 from agents.runtime.messages import Failure, Message, Run
-from agents.runtime.model_client import Completion, ModelClient
+from agents.runtime.model_client import ModelClient
 from agents.runtime.progress import BeforeUnsafe, OnMessage, Progress
 from agents.runtime.replay import Recording, check_replayable
 from agents.runtime.retries import Retries
@@ -32,6 +33,7 @@ from agents.runtime.specs import (
     Tool,
 )
 from agents.runtime.task import Task
+from agents.runtime.thinking import only_thinking
 from agents.runtime.turns import as_history, plan_turns
 from evalplatform.lib.errors import NotEvaluable
 from evalplatform.lib.outbound import Client, NetworkPolicy, Response
@@ -146,7 +148,10 @@ class Runtime:
                 if recording:
                     recording.next_turn()
                 await speaker.answer(history, turn)
-                history += turn.recorded or progress.messages[start:]
+                said = progress.messages[start:]
+                if only_thinking(said):
+                    raise CallFailed("The agent thought, but gave no answer.", code="unfinished")
+                history += turn.recorded or said
 
     def _speaker(
         self,

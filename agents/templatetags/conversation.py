@@ -59,7 +59,8 @@ def conversation(
     messages = source.messages if isinstance(source, Run) else source
     shown = [message for message in messages if instruction or message.role != "system"]
     passages = run.context if run else []
-    lengths = [len(text) for text in (*(message.content for message in shown), *passages)]
+    texts = (text for message in shown for text in (message.content, message.thinking))
+    lengths = [len(text) for text in (*texts, *passages)]
     return {
         "turns": turns_of(shown),
         "passages": passages,

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from agents.runtime.formats import pair_calls
 from agents.runtime.messages import Failure, Message, Run, Usage
+from agents.runtime.thinking import split_thinking
 from evalplatform.lib.values import Json
 from evals.traces.conversation import calls_tools, conversation, ends_with_answer
 from evals.traces.instrumentors import content_advice
@@ -89,7 +90,7 @@ def assemble(tree: Tree, trace_id: str) -> Recording:
     timed = [step for step in tree.steps if step.start_ns]
     start = min((step.start_ns for step in timed), default=0)
     run = Run(
-        messages=messages,
+        messages=[split_thinking(message) for message in messages],
         context=list(dict.fromkeys(text for step in tree.steps for text in step.documents)),
         usage=sum(counted, Usage()) if counted else None,
         cost=sum(costs) if costs and len(costs) == len(billed) else None,

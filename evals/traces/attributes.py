@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from agents.runtime.formats import token_count
 from agents.runtime.messages import Usage
+from agents.runtime.usage import read_usage
 from evalplatform.lib.storable import storable
 from evalplatform.lib.values import Json
 
@@ -36,8 +36,8 @@ def numbered(attributes: Json, prefix: str) -> list[Json]:
 
 
 def usage_in(attributes: Json, names: dict[str, tuple[str, ...]]) -> Usage | None:
-    """`names` gives each count's spellings. With no count at all, usage is unknown."""
+    """`names` gives each count's spellings. With no count of input or output, usage is unknown."""
     counts = {count: first(attributes, *spellings) for count, spellings in names.items()}
-    if not any(isinstance(value, int | float) for value in counts.values()):
+    if not any(isinstance(counts[n], int | float) for n in ("input_tokens", "output_tokens")):
         return None
-    return Usage(**{count: token_count(counts, count) for count in counts})
+    return read_usage(counts | {"input_tokens": counts["input_tokens"] or 0})

@@ -18,8 +18,16 @@ KINDS: dict[str, Kind] = {
 USAGE = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
     "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
-    "reasoning_tokens": ("gen_ai.usage.reasoning.output_tokens",),
-    "cached_input_tokens": ("gen_ai.usage.cache_read.input_tokens",),
+    "total_tokens": ("gen_ai.usage.total_tokens", "llm.usage.total_tokens"),
+    "reasoning_tokens": ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
+    "cached_input_tokens": (
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cache_read_input_tokens",
+    ),
+    "cache_write_tokens": (
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_creation_input_tokens",
+    ),
 }
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 NO_CONTENT = "A model call's span holds no messages."

@@ -76,6 +76,7 @@ class Masker:
             message.model_copy(
                 update={
                     "content": self.text(message.content),
+                    "thinking": self.text(message.thinking),
                     "tool_calls": [self.call(call) for call in message.tool_calls],
                 }
             )

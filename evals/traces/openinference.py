@@ -22,8 +22,10 @@ KINDS: dict[str, Kind] = {
 USAGE: dict[str, tuple[str, ...]] = {
     "input_tokens": ("llm.token_count.prompt",),
     "output_tokens": ("llm.token_count.completion",),
+    "total_tokens": ("llm.token_count.total",),
     "reasoning_tokens": ("llm.token_count.completion_details.reasoning",),
     "cached_input_tokens": ("llm.token_count.prompt_details.cache_read",),
+    "cache_write_tokens": ("llm.token_count.prompt_details.cache_write",),
 }
 REDACTED = "__REDACTED__"
 NO_CONTENT = (

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from agents.runtime.apis import anthropic, chat, responses
-from agents.runtime.messages import Message, Usage
+from agents.runtime.apis.replies import Reply
+from agents.runtime.messages import Message
 from agents.runtime.specs import Api, Tool
 from evalplatform.lib.values import Json
 
@@ -19,7 +20,7 @@ class WireFormat(Protocol):
         self, model: str, messages: Sequence[Message], tools: Sequence[Tool], params: Json
     ) -> Json: ...
 
-    def read_reply(self, reply: Json) -> tuple[Message, Usage | None]: ...
+    def read_reply(self, reply: Json) -> Reply: ...
 
 
 FORMATS: dict[Api, WireFormat] = {"chat": chat, "responses": responses, "anthropic": anthropic}

@@ -1,24 +1,26 @@
 """Anthropic's Messages API."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from agents.runtime.formats import content_text, read_call, token_count
-from agents.runtime.messages import Message, Usage
+from agents.runtime.apis.replies import Reply
+from agents.runtime.formats import as_text, content_text, read_call, read_thinking
+from agents.runtime.messages import Message
 from agents.runtime.specs import Tool
+from agents.runtime.usage import read_usage, token_count
 from evalplatform.lib.values import Json
 
 PATH = "/messages"
 HEADERS = {"anthropic-version": "2023-06-01"}
 KEY_HEADER = "x-api-key"
-# The API requires max_tokens. This is the room for the answer, on top of any thinking budget.
+# The API requires max_tokens, which thinking counts towards. Adaptive thinking has no budget.
 ANSWER_TOKENS = 4096
+THINKING_TOKENS = 16_384
 
 
 def write_request(
     model: str, messages: Sequence[Message], tools: Sequence[Tool], params: Json
 ) -> Json:
-    budget = token_count(params.get("thinking"), "budget_tokens")
+    budget = token_count(params.get("thinking"), "budget_tokens") or THINKING_TOKENS
     request: Json = {"max_tokens": ANSWER_TOKENS + budget} | params
     request |= {"model": model, "messages": _turns(messages)}
     if system := "\n\n".join(m.content for m in messages if m.role == "system"):
@@ -53,7 +55,8 @@ def _turns(messages: Sequence[Message]) -> list[Json]:
 
 def _blocks(message: Message) -> list[Json]:
     if original := message.provider_state.get("anthropic"):
-        return original
+        ids = (call.id for call in message.tool_calls)
+        return [b | {"id": next(ids)} if b["type"] == "tool_use" else b for b in original]
     if message.role == "tool":
         # The API refuses an error with no content.
         content = message.content or ("The tool failed." if message.is_error else "")
@@ -73,31 +76,16 @@ def _blocks(message: Message) -> list[Json]:
     return [*said, *calls]
 
 
-def read_reply(reply: Json) -> tuple[Message, Usage | None]:
+def read_reply(reply: Json) -> Reply:
     blocks = reply["content"]
-    calls = [read_call(block) for block in blocks if block["type"] == "tool_use"]
-    # Thinking is signed, and must come back unchanged with the results of its calls.
-    thought = calls and any(block["type"].endswith("thinking") for block in blocks)
+    # Signed thinking, and the work of the provider's own tools, must come back unchanged.
+    keep = any(block["type"] not in ("text", "tool_use") for block in blocks)
     message = Message(
         role="assistant",
         content=content_text([block for block in blocks if block["type"] == "text"]),
-        tool_calls=calls,
-        refusal=reply.get("stop_reason") == "refusal",
+        thinking=read_thinking({}, blocks),
+        tool_calls=[read_call(block) for block in blocks if block["type"] == "tool_use"],
         generated=True,
-        provider_state={"anthropic": blocks} if thought else {},
+        provider_state={"anthropic": blocks} if keep else {},
     )
-    return message, _usage(reply.get("usage"))
-
-
-def _usage(raw: Any) -> Usage | None:
-    if not isinstance(raw, dict) or "input_tokens" not in raw:
-        return None
-    # Here input_tokens leaves out what was read from the cache or written to it.
-    cached = token_count(raw, "cache_read_input_tokens")
-    fresh = token_count(raw, "input_tokens") + token_count(raw, "cache_creation_input_tokens")
-    return Usage(
-        input_tokens=fresh + cached,
-        output_tokens=token_count(raw, "output_tokens"),
-        reasoning_tokens=token_count(raw.get("output_tokens_details"), "thinking_tokens"),
-        cached_input_tokens=cached,
-    )
+    return Reply(message, read_usage(reply.get("usage")), as_text(reply.get("stop_reason")))

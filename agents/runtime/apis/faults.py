@@ -13,7 +13,16 @@ from evalplatform.lib.scrub import excerpt
 Kind = Literal["filtered", "rate_limited", "halt", "transient", "final"]
 
 CONTEXT_WINDOW_EXCEEDED = "context_window_exceeded"
-FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+REASONING_REQUIRED = "reasoning_required"
+FILTER_CODES = (
+    *("content_filter", "content_policy_violation", "image_content_policy_violation"),
+    *("invalid_prompt", "bio_policy", "misalignment_policy_violation"),
+)
+# Anthropic, OpenRouter, DeepSeek and Gemini, which have no code for it.
+FILTERED = re.compile(
+    r"blocked by content filter|input was flagged|content exists risk|PROHIBITED_CONTENT", re.I
+)
+NO_REASONING = re.compile(r"missing .?reasoning_content|reasoning_content.*must be passed", re.I)
 TOO_LONG = re.compile(
     r"context[ _](length|window|size)|prompt is too long|maximum model length", re.I
 )
@@ -33,16 +42,17 @@ class Fault:
     code: str = ""
 
 
-def read_fault(response: Response, credentials: Credentials) -> Fault:
+def read_fault(response: Response, credentials: Credentials, reason: str = "") -> Fault:
+    """`reason` is why a reply stopped, which may be all that it says of its failure."""
     error = _error_object(response)
     code = excerpt(as_text(error.get("code") or error.get("type")), credentials)
-    text = excerpt(as_text(error.get("message")) or response.text, credentials)
+    text = excerpt(as_text(error.get("message")) or reason or response.text, credentials)
     status, clues = response.status, f"{code} {text}"
     # Gateways that have already sent a 200 put the real status in the body.
     if response.ok and code.isdecimal():
         status = int(code)
     said = f"(HTTP {status}): {text}" if text else f"(HTTP {status})."
-    if code in FILTER_CODES:
+    if code in FILTER_CODES or _is_moderated(error) or (status < 500 and FILTERED.search(text)):
         return Fault("filtered", text, status, code)
     if cause := _cause_to_halt(status, clues):
         return Fault("halt", f"{cause} {said}", status, code)
@@ -52,8 +62,18 @@ def read_fault(response: Response, credentials: Credentials) -> Fault:
         return Fault(
             "final", f"was given too long a prompt {said}", status, CONTEXT_WINDOW_EXCEEDED
         )
+    if status == 400 and NO_REASONING.search(text):
+        return Fault("final", f"failed {said}", status, REASONING_REQUIRED)
     transient = status != 429 and (is_transient(status) or status < 300)
     return Fault("transient" if transient else "final", f"failed {said}", status, code)
+
+
+def _is_moderated(error: dict[str, Any]) -> bool:
+    """OpenRouter answers 403 for flagged input too, and tells it from a bad key in `metadata`."""
+    metadata = error.get("metadata")
+    return isinstance(metadata, dict) and (
+        "flagged_input" in metadata or metadata.get("error_type") in FILTER_CODES
+    )
 
 
 def _cause_to_halt(status: int, clues: str) -> str:
@@ -73,5 +93,12 @@ def _error_object(response: Response) -> dict[str, Any]:
         body = response.json()
     except ValueError:
         return {}
-    error = body.get("error") or body if isinstance(body, dict) else None
+    match body:
+        # Gemini wraps its error in a list, and OpenRouter puts one met midway in the choice.
+        case {"error": error} | [{"error": error}, *_] if error:
+            pass
+        case {"choices": [{"error": error}, *_]}:
+            pass
+        case _:
+            error = body if isinstance(body, dict) else None
     return error if isinstance(error, dict) else {"message": error}

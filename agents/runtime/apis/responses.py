@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from agents.runtime.apis.chat import describe
-from agents.runtime.formats import as_text, content_text, read_call, read_usage
-from agents.runtime.messages import Message, Usage
+from agents.runtime.apis.replies import Reply
+from agents.runtime.formats import as_text, content_text, read_call, read_thinking
+from agents.runtime.messages import Message
 from agents.runtime.specs import Tool
+from agents.runtime.usage import read_usage
 from evalplatform.lib.values import Json
 
 PATH = "/responses"
@@ -29,7 +31,8 @@ def write_request(
 
 def _items(message: Message) -> list[Json]:
     if original := message.provider_state.get("responses"):
-        return original
+        ids = (call.id for call in message.tool_calls)
+        return [i | {"call_id": next(ids)} if i["type"] == "function_call" else i for i in original]
     if message.role == "tool":
         answer = {"call_id": message.tool_call_id, "output": message.content}
         return [{"type": "function_call_output", **answer}]
@@ -46,22 +49,29 @@ def _items(message: Message) -> list[Json]:
     return said + calls if message.content or not calls else calls
 
 
-def read_reply(reply: Json) -> tuple[Message, Usage | None]:
+def read_reply(reply: Json) -> Reply:
     items = reply["output"]
     said = [item for item in items if item["type"] == "message"]
     # Some models narrate their work in messages of their own, which are not the answer.
     said = [item for item in said if item.get("phase") != "commentary"] or said
     parts = [part for item in said for part in item["content"]]
-    filtered = (reply.get("incomplete_details") or {}).get("reason") == "content_filter"
-    calls = [read_call(item) for item in items if item["type"] == "function_call"]
     # A reasoning item is accepted back only together with the items that followed it.
-    reasoned = calls and any(item["type"] == "reasoning" for item in items)
+    keep = any(item["type"] == "reasoning" or item.get("phase") for item in items)
     message = Message(
         role="assistant",
         content=content_text(parts),
-        tool_calls=calls,
-        refusal=filtered or any(part["type"] == "refusal" for part in parts),
+        thinking=read_thinking({}, items),
+        tool_calls=[read_call(item) for item in items if item["type"] == "function_call"],
+        refusal=any(part["type"] == "refusal" for part in parts),
         generated=True,
-        provider_state={"responses": items} if reasoned else {},
+        provider_state={"responses": items} if keep and items[-1]["type"] != "reasoning" else {},
     )
-    return message, read_usage(reply.get("usage"))
+    return Reply(message, read_usage(reply.get("usage")), _reason(reply))
+
+
+def _reason(reply: Json) -> str:
+    if reason := (reply.get("incomplete_details") or {}).get("reason"):
+        return as_text(reason)
+    ours = (item for item in reply["output"] if item["type"] in ("message", "function_call"))
+    cut = any(item.get("status") == "incomplete" for item in ours)
+    return "incomplete" if cut else as_text(reply.get("status"))

@@ -32,7 +32,7 @@ class CallIds:
         calls = [self._own(call, keep=bool(call.id)) for call in message.tool_calls]
         if calls == message.tool_calls:
             return message
-        return message.model_copy(update={"tool_calls": calls, "provider_state": {}})
+        return message.model_copy(update={"tool_calls": calls})
 
     def mend(self, history: Sequence[Message]) -> list[Message]:
         """A history from anywhere, with each call followed by exactly one result."""

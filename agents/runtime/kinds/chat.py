@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from agents.runtime.completion import Completion, Unfinished
 from agents.runtime.errors import CallFailed, Halt
 from agents.runtime.kinds.call_ids import CallIds
 from agents.runtime.kinds.tools import Toolbox
 from agents.runtime.messages import Message
-from agents.runtime.model_client import Completion, ModelClient
+from agents.runtime.model_client import ModelClient
 from agents.runtime.progress import Progress
 from agents.runtime.replay import Recording
 from agents.runtime.retries import Retries
@@ -38,21 +39,25 @@ class ChatSpeaker:
         self._model = agent.model
         self._fallback = agent.fallback_model if fallback else None
         self._toolbox = Toolbox(agent.tools, recording, services, progress)
+        # The model's messages as it wrote them, by the identity of the transcript's copies.
+        self._originals: dict[int, Message] = {}
 
     async def answer(self, history: list[Message], turn: Turn) -> None:
         ids = CallIds()
-        messages = ids.mend(history)
+        messages = ids.mend([self._originals.get(id(message), message) for message in history])
         if self._agent.instruction:
             messages.insert(0, Message(role="system", content=self._agent.instruction))
         called: list[str] = []
         for _ in range(self._agent.max_steps):
             completion = await self._complete(messages)
             reply = ids.adopt(completion.message)
-            self._progress.spend(completion.usage, completion.cost)
-            self._progress.say(reply)
+            self._progress.cut_off |= completion.cut_off
+            for message in (*completion.earlier, reply):
+                self._say(message)
+                messages.append(message)
             if not reply.tool_calls:
                 return
-            messages += [reply, *await self._toolbox.answer(reply.tool_calls)]
+            messages += await self._toolbox.answer(reply.tool_calls)
             called += [call.name for call in reply.tool_calls]
             if turn.ends_after(called):
                 return
@@ -62,17 +67,40 @@ class ChatSpeaker:
         )
 
     def close(self) -> None:
-        """A chat agent holds nothing between turns."""
+        """A chat agent holds nothing open between turns."""
+
+    def _say(self, message: Message) -> None:
+        self._progress.say(message)
+        # Providers ask for earlier turns' reasoning only in a conversation with tools.
+        if self._agent.tools or self._agent.params.get("tools"):
+            self._originals[id(self._progress.messages[-1])] = message
 
     async def _complete(self, messages: list[Message]) -> Completion:
-        tools, params = self._agent.tools, self._agent.params
         if self._fallback:
             impatient = replace(self._retries, refused_seconds=REFUSED_SECONDS_BEFORE_FALLBACK)
             try:
-                return await self._models(self._model).complete(messages, tools, params, impatient)
+                return await self._ask(messages, impatient)
             except (CallFailed, Halt):
                 self._model, self._fallback = self._fallback, None
                 self._progress.used_fallback = True
                 # One model's signed reasoning means nothing to another.
                 messages[:] = map(as_history, messages)
-        return await self._models(self._model).complete(messages, tools, params, self._retries)
+                self._originals.clear()
+        try:
+            return await self._ask(messages, self._retries)
+        except Unfinished as error:
+            for message in (*error.completion.earlier, error.completion.message):
+                if message.content or message.thinking:
+                    self._progress.say(message)
+            raise
+
+    async def _ask(self, messages: list[Message], retries: Retries) -> Completion:
+        model, agent = self._models(self._model), self._agent
+        try:
+            completion = await model.complete(messages, agent.tools, agent.params, retries)
+        except Unfinished as error:
+            if error.completion.usage:
+                self._progress.spend(error.completion.usage, error.completion.cost)
+            raise
+        self._progress.spend(completion.usage, completion.cost)
+        return completion

@@ -1,16 +1,12 @@
 """Puts a question to the judge."""
 
-from typing import TYPE_CHECKING
-
+from agents.runtime.completion import Completion, Unfinished
 from agents.runtime.errors import CallFailed
 from agents.runtime.messages import Message, Usage
 from evalplatform.lib.values import Json
 from evals.scoring.judging.prompts import Prompt
 from evals.scoring.judging.replies import Question, Ruling, Unreadable, read_ruling
 from evals.scoring.protocol import CannotScore, Context, Exchange
-
-if TYPE_CHECKING:
-    from agents.runtime.runner import Completion
 
 
 async def ask(
@@ -22,7 +18,12 @@ async def ask(
     for insist in (False, True):
         try:
             tries.append(await _complete(context, text, params, question if insist else None))
-            ruling = read_ruling(tries[-1].message.content, question, prompt.material)
+            ruling = read_ruling(_whole_text(tries[-1]), question, prompt.material)
+        except Unfinished as error:
+            tries.append(error.completion)
+            # With a status it is the provider's fault, for which the client has already retried.
+            if insist or error.status:
+                raise CannotScore(f"The judge failed: {error}", _exchange(text, tries)) from None
         except CallFailed as error:
             raise CannotScore(f"The judge failed: {error}", _exchange(text, tries)) from None
         except Unreadable as error:
@@ -32,9 +33,18 @@ async def ask(
     raise CannotScore(f"After two tries, the judge's reply {fault}.", _exchange(text, tries))
 
 
+def _whole_text(completion: Completion) -> str:
+    """A ruling in a reply that stopped early may be a draft or a quotation."""
+    if completion.cut_off:
+        raise Unreadable("is cut off at its token limit")
+    if completion.message.refusal:
+        raise Unreadable("is a refusal")
+    return completion.message.content
+
+
 async def _complete(
     context: Context, text: str, params: Json, enforced: Question | None
-) -> "Completion":
+) -> Completion:
     judge = context.judge
     if judge is None:
         raise CannotScore("There is no judge. Give the eval run or its project one.")
@@ -51,7 +61,7 @@ async def _complete(
     return await context.runtime.complete(judge, messages, params=params)
 
 
-def _exchange(prompt: str, tries: "list[Completion]") -> Exchange:
+def _exchange(prompt: str, tries: list[Completion]) -> Exchange:
     usages = [one.usage for one in tries if one.usage]
     costs = [one.cost for one in tries if one.cost is not None]
     return Exchange(

@@ -82,3 +82,10 @@ def test_the_monthly_budget_is_set_refused_and_lifted(client, project):
     text, cap = save(max_cost="-1")
     assert (cap, "is saved" in text) == (25, False)
     assert save(max_cost="")[1] is None
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_price_for_cache_writes_is_saved_and_kept_through_an_edit(client, server):
+    add(client, server, input="3", output="15", cache_write="3.75")
+    form_at(client, f"/settings/models/{LanguageModel.objects.get().pk}").send(test="")
+    assert LanguageModel.objects.get().endpoint.prices.cache_write == 3.75

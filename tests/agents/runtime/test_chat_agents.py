@@ -138,12 +138,12 @@ async def test_an_agent_that_never_stops_calling_tools_is_an_error(runtime, prov
     assert (run.failure.detail, len(run.tool_calls)) == ({"code": "max_steps"}, 3)
 
 
-async def test_reasoning_goes_back_with_its_calls_and_is_not_kept(runtime, provider):
+async def test_reasoning_goes_back_with_its_calls_and_only_its_text_is_kept(runtime, provider):
     thinking = chat_reply(tool_calls=[tool_call("lookup")], reasoning_content="Look first.")
     provider.handler = in_turn(thinking, DONE)
     run = await runtime.run(chat_agent(provider, tools=[LOOKUP]), asking(), timeout=30)
     assert provider.requests[1].messages[1]["reasoning_content"] == "Look first."
-    assert "Look first." not in run.model_dump_json()
+    assert (run.messages[1].thinking, run.messages[1].provider_state) == ("Look first.", {})
 
 
 async def test_a_tools_own_error_is_shown_to_the_model(runtime, provider, service):

@@ -155,7 +155,9 @@ async def test_anthropic_gets_its_thinking_back_and_parallel_results_in_one_mess
     assert body["max_tokens"] > 8000
     assert (request.path, request.headers["anthropic-version"]) == ("/v1/messages", "2023-06-01")
     assert (request.headers["x-api-key"], request.headers["Authorization"]) == (KEY, None)
-    assert run.usage == Usage(input_tokens=200, cached_input_tokens=120, output_tokens=60)
+    assert run.usage == Usage(
+        input_tokens=200, cached_input_tokens=120, cache_write_tokens=20, output_tokens=60
+    )
 
 
 def test_a_suite_runs_its_agent_and_its_judge_on_different_apis(embedded, provider, service):
