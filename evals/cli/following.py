@@ -16,8 +16,8 @@ from evalplatform.lib import dispatch
 from evalplatform.lib.errors import Conflict
 from evalplatform.lib.storage import DiskFull
 from evals.cli.progress import show_progress
+from evals.engine.enqueue import try_enqueue
 from evals.engine.job import run_job
-from evals.engine.waking import wake_if_possible
 from evals.models import Execution
 from evals.services.control import pause
 
@@ -29,7 +29,7 @@ def follow(actor: User, execution: Execution) -> None:
     if execution.project.queue_paused:
         click.echo("The project's queue is paused. Waiting for an admin to resume it.", err=True)
     if _has_workers(execution):
-        wake_if_possible(execution.pk)
+        try_enqueue(execution.pk)
     draining: Future[None] | None = None
     with interruptible(), ThreadPoolExecutor(1) as thread, show_progress() as show:
         while _refresh(execution).status in Execution.RUNNABLE and not dispatch.stopping.is_set():

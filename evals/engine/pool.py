@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents.runtime.clock import paused
 from agents.runtime.errors import Halt
-from evals.engine.work import Grant, Report, W
+from evals.engine.work import Assignment, Report, W
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +42,8 @@ class Pool(Generic[W]):
         self.slots = 0
         self._runner = runner
         self._marks: dict[UUID, asyncio.Future[bool]] = {}
-        self._careful = True
-        asyncio.get_running_loop().call_later(FIRST_SECONDS, self._open_up)
+        self._slow_start = True
+        asyncio.get_running_loop().call_later(FIRST_SECONDS, self._end_slow_start)
 
     def take_report(self) -> Report[W]:
         report, self.report = self.report, Report()
@@ -51,31 +51,31 @@ class Pool(Generic[W]):
         self.urgent.clear()
         return report
 
-    def apply(self, saved: Report[W], grant: Grant[W]) -> None:
+    def apply(self, saved: Report[W], assignment: Assignment[W]) -> None:
         """Act on the database's answer to a report."""
-        for work in saved.unsafe:
-            mark = self._marks.pop(work.id)
+        for item in saved.unsafe:
+            mark = self._marks.pop(item.id)
             if not mark.done():
-                mark.set_result(grant.held and work.id not in grant.revoked)
-        if grant.revoked:
-            self.ready = deque(work for work in self.ready if work.id not in grant.revoked)
-        self.ready += grant.claimed
-        self.slots = grant.slots
+                mark.set_result(assignment.held and item.id not in assignment.revoked)
+        if assignment.revoked:
+            self.ready = deque(item for item in self.ready if item.id not in assignment.revoked)
+        self.ready += assignment.claimed
+        self.slots = assignment.slots
         self.fill()
 
     def fill(self) -> None:
-        slots = min(self.slots, FIRST_ITEMS) if self._careful else self.slots
+        slots = min(self.slots, FIRST_ITEMS) if self._slow_start else self.slots
         while self.ready and len(self.running) < slots and not self.halt:
-            work = self.ready.popleft()
-            work.started_at = timezone.now()
-            self.report.started.append(work)
-            self.running[work.id] = asyncio.create_task(self._run(work))
+            item = self.ready.popleft()
+            item.started_at = timezone.now()
+            self.report.started.append(item)
+            self.running[item.id] = asyncio.create_task(self._run(item))
 
-    def _open_up(self) -> None:
-        self._careful = False
+    def _end_slow_start(self) -> None:
+        self._slow_start = False
         self.fill()
 
-    async def break_off(self) -> None:
+    async def cancel_all(self) -> None:
         self.slots = 0
         for task in (tasks := list(self.running.values())):
             task.cancel()
@@ -83,41 +83,41 @@ class Pool(Generic[W]):
         # These were still waiting for their mark, so their calls never went out.
         self.report.unsafe.clear()
 
-    async def _run(self, work: W) -> None:
+    async def _run(self, item: W) -> None:
         try:
-            await self._runner(work, self)
+            await self._runner(item, self)
         except Halt as error:
             self.halt = self.halt or str(error)
-            self.report.halted.append(work)
+            self.report.halted.append(item)
         except Exception as error:
             # Left waiting, it would be claimed and paid for again and again.
-            logger.exception("Item %s could not be finished", work.id)
+            logger.exception("Item %s could not be finished", item.id)
             self.halt = self.halt or UNEXPECTED.format(type(error).__name__)
         except LeaseLost:
             pass
         else:
-            work.finished_at = timezone.now()
-            self.report.ended.append(work)
-            self._careful = False
+            item.finished_at = timezone.now()
+            self.report.ended.append(item)
+            self._slow_start = False
         finally:
-            del self.running[work.id]
+            del self.running[item.id]
             self.news.set()
         self.fill()
         if not self.running or len(self.report.ended) * 2 >= self.slots:
             self.urgent.set()
 
-    def save_answer(self, work: W) -> None:
-        self.report.answered.append(work)
+    def save_answer(self, item: W) -> None:
+        self.report.answered.append(item)
         self.news.set()
 
-    async def mark_unsafe(self, work: W) -> None:
+    async def mark_unsafe(self, item: W) -> None:
         """Returns once the database knows, so that no other worker would repeat the call."""
-        if work.id not in self._marks:
-            self._marks[work.id] = asyncio.get_running_loop().create_future()
-            self.report.unsafe.append(work)
+        if item.id not in self._marks:
+            self._marks[item.id] = asyncio.get_running_loop().create_future()
+            self.report.unsafe.append(item)
             self.news.set()
             self.urgent.set()
         # Waiting for our own database is not the agent's time.
         with paused():
-            if not await asyncio.shield(self._marks[work.id]):
+            if not await asyncio.shield(self._marks[item.id]):
                 raise LeaseLost

@@ -1,7 +1,6 @@
 """One job's side of the database: each exchange saves, renews and claims in one transaction."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, Generic, TypeVar
 from uuid import UUID, uuid4
 
@@ -13,7 +12,7 @@ from evalplatform.accounts.models import Project
 from evals.engine.leases import lapsed
 from evals.engine.pool import Runner
 from evals.engine.spending import allowance_of
-from evals.engine.work import Grant, Report, Request, W
+from evals.engine.work import Assignment, Report, Request, W
 from evals.models import Execution
 from evals.models.tasks import Task
 
@@ -45,39 +44,31 @@ class Store(ABC, Generic[R, W]):
             return bool(record and _may_run(record) and self._take_lease(record, take_over))
 
     @transaction.atomic
-    def exchange(self, report: Report[W], request: Request) -> Grant[W]:
+    def exchange(self, report: Report[W], request: Request) -> Assignment[W]:
         record = self._lock()
         if record is None or (free := self._free_slots(record)) is None:
-            return Grant()
+            return Assignment()
         held = self._save(record, report, request.keep)
         if self._complete_if_done(record):
-            return Grant()
+            return Assignment()
 
         project = record.project = Project.objects.get(pk=record.project_id)
         allowance = allowance_of(record, project)
         if allowance.spent and record.status in record.RUNNABLE:
             self._pause_over_budget(record, allowance.spent)
-        grant = Grant[W](held=True, go=_may_run(record), revoked=request.keep - held)
-        if grant.go:
-            # A job cannot see what others spend. Under a cap it holds nothing ahead, so that an
-            # item starts only once the one whose place it takes has been counted.
-            allowed = replace(request, ahead=0) if allowance.capped else request
-            self._fill(record, allowed, grant, free, held)
+        go = _may_run(record)
+        slots = max(0, min(request.slots, free)) if go else 0
+        # A job cannot see what others spend. Under a cap it holds nothing ahead, so that an item
+        # starts only once the one whose place it takes has been counted. Otherwise it holds up to
+        # twice its slots, which bounds what a crash makes us pay for again.
+        wanted = slots + (0 if allowance.capped else min(request.ahead, slots)) - len(held)
+        claimed = self._claim(record, wanted, held) if wanted > 0 else []
+        slots = min(slots, len(held) + len(claimed))
         # Items that are still running count against the concurrency until they end.
-        in_use = max(grant.slots, request.running)
+        in_use = max(slots, request.running)
         self._renew_lease(record, in_use)
-        grant.needs_help = grant.go and in_use < free and self._has_unclaimed(record)
-        return grant
-
-    def _fill(
-        self, record: R, request: Request, grant: Grant[W], free: int, held: set[UUID]
-    ) -> None:
-        slots = max(0, min(request.slots, free))
-        # Never over twice the slots: that bounds what a crash makes us pay for again.
-        wanted = slots + min(request.ahead, slots) - len(held)
-        if wanted > 0:
-            grant.claimed = self._claim(record, wanted, held)
-        grant.slots = min(slots, len(held) + len(grant.claimed))
+        needs_help = go and in_use < free and self._has_unclaimed(record)
+        return Assignment(True, go, slots, claimed, needs_help, revoked=request.keep - held)
 
     @transaction.atomic
     def release(self, report: Report[W], halt: str = "") -> bool:

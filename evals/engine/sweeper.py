@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from evalplatform.lib.dispatch import backlog, worker_count
 from evals.engine import leases, states
+from evals.engine.enqueue import try_enqueue
 from evals.engine.spending import allowance_of
-from evals.engine.waking import wake_if_possible
 from evals.models import Execution, Lease
 from evals.models.tasks import Task
 
@@ -48,7 +48,7 @@ def _take_over(execution_id: UUID) -> None:
             return
         states.complete_if_done(execution)
     if execution.status in Execution.RUNNABLE and not execution.needs_environment:
-        wake_if_possible(execution_id)
+        try_enqueue(execution_id)
 
 
 def _requeue(execution_id: UUID) -> None:
@@ -67,7 +67,7 @@ def _requeue(execution_id: UUID) -> None:
             return
     # While all workers are busy or down, the queue need not grow by a job every few seconds.
     if backlog() < Execution.objects.runnable().count():
-        wake_if_possible(execution_id)
+        try_enqueue(execution_id)
 
 
 def _pause_if_abandoned(execution: Execution) -> None:
@@ -84,7 +84,7 @@ def _take_over_tasks(model: type[Task]) -> None:
         if needs_environment:
             task.update(lease_id=None, status=Task.Status.STOPPED, message=TASK_COMMAND_GONE)
         elif _has_workers() and task.update(lease_id=None, expires_at=leases.expiry()):
-            wake_if_possible(pk, model)
+            try_enqueue(pk, model)
 
 
 def _has_workers() -> bool:
@@ -104,4 +104,4 @@ def resume_within_budget(executions: QuerySet[Execution]) -> None:
             if execution is None or not execution.over_budget:
                 continue
             states.reopen(execution)
-        wake_if_possible(candidate.pk)
+        try_enqueue(candidate.pk)

@@ -1,4 +1,4 @@
-"""What passes between a drain's event loop and its database thread."""
+"""What passes between a job's event loop and its database thread."""
 
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
@@ -71,7 +71,7 @@ class Request:
 
 
 @dataclass
-class Grant(Generic[W]):
+class Assignment(Generic[W]):
     # False once the lease is lost or the work has completed.
     held: bool = False
     # False when no further item may start.

@@ -12,9 +12,9 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform.lib.errors import Conflict, NotEvaluable
 from evals.engine import states
+from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import release
 from evals.engine.spending import allowance_of
-from evals.engine.waking import wake_if_possible
 from evals.models import Execution, JobResult
 from evals.services.budgets import set_budget, set_monthly_budget
 from evals.services.removal import erase_execution, erase_unused_transcripts
@@ -96,7 +96,7 @@ def resume(
         states.reopen(execution)
         audit(actor, execution.project_id, "execution.resumed", execution)
     if not local:
-        wake_if_possible(execution.pk)
+        try_enqueue(execution.pk)
     return execution
 
 

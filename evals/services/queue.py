@@ -12,7 +12,7 @@ from evalplatform.accounts.services.access import require_editable, require_eval
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.errors import Conflict, Refused
 from evals.engine import states
-from evals.engine.waking import wake_if_possible
+from evals.engine.enqueue import try_enqueue
 from evals.models import Execution, JobResult, Lease
 from evals.services.launch import launch
 
@@ -77,7 +77,7 @@ def set_queue_paused(*, actor: User, project: Project, paused: bool) -> None:
     if not paused:
         waiting = Execution.objects.runnable().filter(project=project, needs_environment=False)
         for execution_id in waiting.values_list("pk", flat=True):
-            wake_if_possible(execution_id)
+            try_enqueue(execution_id)
 
 
 def drain_queue(*, actor: User, project: Project) -> None:

@@ -8,7 +8,7 @@ from django.db import IntegrityError, transaction
 from evalplatform.accounts.models import AuditEvent, Project, User
 from evalplatform.lib.errors import Conflict, Invalid, QueueUnavailable
 from evalplatform.lib.values import digest
-from evals.engine.waking import wake
+from evals.engine.enqueue import enqueue
 from evals.models import Execution
 from evals.services.freezing import Order, freeze
 from evals.services.removal import erase_execution
@@ -47,7 +47,7 @@ def start(
             return earlier
         raise
     if order.directory is None:  # The command line drains its own.
-        _wake_or_undo(execution)
+        _enqueue_or_undo(execution)
     return execution
 
 
@@ -59,9 +59,9 @@ def _earlier(actor: User, project: Project, key: str, asked: str) -> Execution |
     return earlier
 
 
-def _wake_or_undo(execution: Execution) -> None:
+def _enqueue_or_undo(execution: Execution) -> None:
     try:
-        wake(execution.pk)
+        enqueue(execution.pk)
     except QueueUnavailable:
         with transaction.atomic():
             AuditEvent.objects.filter(

@@ -17,7 +17,7 @@ from evalplatform.accounts.services.access import require_editable, require_eval
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.errors import DomainError, Forbidden, NotEvaluable, NotFound, QueueUnavailable
 from evalplatform.lib.frozen import give_way_if_frozen
-from evals.engine.waking import wake_if_possible
+from evals.engine.enqueue import try_enqueue
 from evals.models import Event, Execution, Schedule, Tick
 from evals.scoring.options import RunOptions
 from evals.services.guarding.cron import Cron, parse_zone
@@ -92,7 +92,7 @@ def launch_next(schedule: Schedule) -> None:
         _settle(tick, Tick.State.LAUNCHED)
         _set_problem(schedule, "")
         # The launch woke a worker before there was anything committed for it to find.
-        transaction.on_commit(partial(wake_if_possible, execution.pk))
+        transaction.on_commit(partial(try_enqueue, execution.pk))
 
 
 def halt(schedule: Schedule, state: str) -> None:

@@ -17,9 +17,9 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows
 from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
 from evalplatform.lib.values import Json
+from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import expiry
 from evals.engine.spending import allowance_of
-from evals.engine.waking import wake_if_possible
 from evals.models import Execution
 from evals.models.judge_tasks import JudgeTask
 from evals.services.budgets import require_prices
@@ -116,7 +116,7 @@ def _run(actor: User, task: JudgeTask, local: bool) -> None:
 
 def _enqueued(task: T, local: bool) -> T:
     if task.status == Status.RUNNING and not local:
-        wake_if_possible(task.pk, type(task))
+        try_enqueue(task.pk, type(task))
     return task
 
 
