@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from agents.runtime.apis import FORMATS
 from agents.runtime.apis.chat import with_reasoning_content
 from agents.runtime.apis.faults import REASONING_REQUIRED, read_fault
-from agents.runtime.apis.replies import Reply
+from agents.runtime.apis.replies import Reply, limit_in
 from agents.runtime.clock import allowance
 from agents.runtime.completion import Completion, Unfinished
 from agents.runtime.errors import CallFailed, Halt
@@ -28,7 +28,6 @@ from evalplatform.lib.values import Json
 LONGEST_CALL = 600
 BYTES_PER_TOKEN = 4
 MOST_PAUSES = 10
-LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 FILTERED = "The provider's content filter blocked this request."
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError, Invalid)
 
@@ -91,7 +90,7 @@ class ModelClient:
         if reply.stop != "token_limit":
             reason = excerpt(reply.reason, Credentials())
             raise CallFailed(f"{self._title} did not finish ({reason}).", code="unfinished")
-        limit = next((name for name in LIMIT_PARAMS if params.get(name)), None)
+        limit = limit_in(params)
         if reply.message.tool_calls:
             when = "in a tool call, which was not made"
         elif not split_thinking(reply.message).content.strip():

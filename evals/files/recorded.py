@@ -5,6 +5,7 @@ from typing import Any
 
 from agents.runtime.formats import recorded_run
 from agents.runtime.messages import Message, Run
+from agents.runtime.thinking import split_thinking
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Value
 from evals.files.columns import find_column, listed, simplified
@@ -84,7 +85,7 @@ def _run(case: Case, record: Record, columns: AnswerColumns, has_cells: bool) ->
             run = recorded_run(read_conversation(unpacked(value)))
         else:
             answer = Message(role="assistant", content=as_text(value), generated=True)
-            run = Run(messages=[*case.messages, answer])
+            run = Run(messages=[*case.messages, split_thinking(answer)])
         context = _passages(record.fields.get(columns.context))
     return run.model_copy(update={"context": context}) if context else run
 

@@ -1,7 +1,7 @@
 """A model's reply, and what its reason for stopping means. The APIs share one vocabulary."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from agents.runtime.messages import Message, Usage
 
@@ -22,6 +22,7 @@ REASONS: dict[Stop, tuple[str, ...]] = {
     "failed": ("error", "failed", "abort", "insufficient_system_resource", "server_timeout"),
 }
 STOP_BY_REASON = {reason: stop for stop, reasons in REASONS.items() for reason in reasons}
+LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,11 @@ class Reply:
     @property
     def stop(self) -> Stop:
         return read_stop(self.reason)
+
+
+def limit_in(params: Any) -> str:
+    """The name under which the user set a token limit, if they did."""
+    return next((n for n in LIMIT_PARAMS if isinstance(params, dict) and params.get(n)), "")
 
 
 def read_stop(reason: str) -> Stop:

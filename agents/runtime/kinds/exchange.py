@@ -5,11 +5,12 @@ from uuid import uuid4
 
 from agents.runtime.errors import CallFailed
 from agents.runtime.formats import (
+    REASONING_PARTS,
     as_text,
     content_text,
     read_calls,
     read_messages,
-    read_usage,
+    read_thinking,
     write_messages,
 )
 from agents.runtime.kinds.call_ids import CallIds, result_of
@@ -17,6 +18,7 @@ from agents.runtime.messages import Message
 from agents.runtime.progress import Progress
 from agents.runtime.replay import Recording
 from agents.runtime.task import Task
+from agents.runtime.usage import read_usage
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.values import Json
 
@@ -65,9 +67,11 @@ def _read_answer(reply: Json, history: list[Message]) -> list[Message]:
     said[:0] = _tool_messages(reply.get("tool_calls"), besides=said)
     if reply.get("output") is not None:
         output = reply["output"]
-        text = content_text(output) if _is_text_parts(output) else as_text(output)
+        parts = output if _is_text_parts(output) else None
+        text = content_text(parts) if parts else as_text(output)
         if not (said and said[-1].role == "assistant" and said[-1].content == text):
-            said.append(Message(role="assistant", content=text, generated=True))
+            thinking = read_thinking(reply, parts)
+            said.append(Message(role="assistant", content=text, thinking=thinking, generated=True))
     if not said:
         raise Invalid("it holds no output, tool call or new message.")
     return said
@@ -76,7 +80,8 @@ def _read_answer(reply: Json, history: list[Message]) -> list[Message]:
 def _is_text_parts(output: Any) -> bool:
     if not (output and isinstance(output, list)):
         return False
-    return all(isinstance(part, dict) and part.get("type") == "text" for part in output)
+    kinds = ("text", *REASONING_PARTS)
+    return all(isinstance(part, dict) and part.get("type") in kinds for part in output)
 
 
 def _new_messages(returned: list[Message], history: list[Message]) -> list[Message]:

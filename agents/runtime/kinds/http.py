@@ -5,8 +5,9 @@ from typing import Any
 import jmespath
 from jmespath.exceptions import JMESPathError
 
+from agents.runtime.apis.replies import limit_in, read_stop
 from agents.runtime.errors import CallFailed
-from agents.runtime.formats import CALL_PARTS
+from agents.runtime.formats import CALL_PARTS, as_text
 from agents.runtime.kinds.exchange import Exchange
 from agents.runtime.kinds.template import fill
 from agents.runtime.messages import Message
@@ -25,6 +26,9 @@ DEFAULT_PATHS = {
     "context": "context",
     "usage": "usage",
 }
+# A service that passes a model's reply on also passes on why the model stopped.
+STOP_REASON = "(choices[0].error && 'error') || choices[0].finish_reason || stop_reason"
+THINKING = "not_null(thinking, choices[0].message.[reasoning_content, reasoning][])"
 
 
 class HttpSpeaker:
@@ -52,6 +56,20 @@ class HttpSpeaker:
             found = excerpt(response.text, credentials) or "(empty)"
             raise CallFailed(f"The agent's reply has {where}. It was: {found}", code="bad_reply")
         self._exchange.record(reply, history)
+        self._check_finished(as_text(reply.get("stop_reason")))
+
+    def _check_finished(self, reason: str) -> None:
+        """A reason that we do not know is the service's own word, and is let be."""
+        stop = read_stop(reason)
+        if stop == "token_limit" and limit_in(self._agent.body) and self._is_answered():
+            self._progress.cut_off = True
+        elif stop in ("token_limit", "paused", "failed"):
+            word = reason.partition(":")[0]
+            raise CallFailed(f"The agent's model did not finish ({word}).", code="unfinished")
+
+    def _is_answered(self) -> bool:
+        last = self._progress.messages[-1]
+        return bool(last.content.strip()) and not last.tool_calls
 
     def close(self) -> None:
         """The connection belongs to the runtime."""
@@ -69,6 +87,8 @@ class HttpSpeaker:
         reply = {name: self._search(name, body) for name in DEFAULT_PATHS}
         if isinstance(body, dict):
             reply["cost"] = body.get("cost")
+            reply["stop_reason"] = jmespath.search(STOP_REASON, body)
+            reply["thinking"] = jmespath.search(THINKING, body)
             only_messages = reply["output"] is None and not self._agent.output
             if only_messages or (not self._agent.tool_calls and _has_calls_in_messages(body)):
                 reply["messages"] = body.get("messages")

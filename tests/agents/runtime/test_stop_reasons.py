@@ -4,7 +4,7 @@ import pytest
 
 from agents.runtime.errors import Halt
 from agents.runtime.retries import Retries
-from agents.runtime.specs import ChatAgent, Prices, Tool
+from agents.runtime.specs import ChatAgent, HttpAgent, Prices, Tool
 from tests.agents.runtime.support import asking, model_at
 from tests.agents.runtime.test_provider_apis import (
     ANSWERS,
@@ -109,6 +109,25 @@ async def test_a_cut_answer_is_scored_only_at_the_users_own_limit(run_on, api, r
     assert (theirs.failure.detail, theirs.cut_off) == ({"code": "token_limit"}, False)
     assert (own.failure, own.output, own.cut_off) == (None, "Half", True)
     assert not (await run_on(api, ANSWERS[api], limit=5)).cut_off
+
+
+@pytest.mark.parametrize(
+    ("reply", "body", "failed", "cut_off"),
+    [
+        (stopped("stop"), None, False, False),
+        ({"output": "Half", "stop_reason": "handed_over"}, None, False, False),
+        (stopped("stop", error={"code": 502}), None, True, False),
+        (message(HALF, stop_reason="max_tokens"), None, True, False),
+        (stopped("length"), {"max_tokens": 5}, False, True),
+        (stopped("length", ""), {"max_tokens": 5}, True, False),
+    ],
+)
+async def test_a_service_that_passes_a_models_reply_on_is_held_to_its_stop_reason(
+    runtime, service, reply, body, failed, cut_off
+):
+    service.handler = reply
+    run = await runtime.run(HttpAgent(url=service.url, body=body), asking(), timeout=30)
+    assert (run.failure is not None, run.cut_off) == (failed, cut_off)
 
 
 async def test_our_own_cap_leaves_room_for_thinking_without_a_budget(run_on, provider):

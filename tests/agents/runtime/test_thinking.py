@@ -79,6 +79,25 @@ async def test_every_kind_of_agent_is_scored_without_its_thinking(runtime, provi
         assert (run.output, run.messages[-1].thinking) == ("Bergen.", "Is it Oslo? No.")
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"output": "Bergen.", "thinking": "Oslo?"},
+        {
+            "content": [
+                {"type": "thinking", "thinking": "Oslo?"},
+                {"type": "text", "text": "Bergen."},
+            ]
+        },
+        chat_reply("Bergen.", reasoning_content="Oslo?"),
+    ],
+)
+async def test_a_service_may_pass_its_models_thinking_on(runtime, service, reply):
+    service.handler = reply
+    run = await runtime.run(HttpAgent(url=service.url), asking(), timeout=30)
+    assert (run.output, run.messages[-1].thinking) == ("Bergen.", "Oslo?")
+
+
 async def test_thinking_alone_is_an_error(runtime, service):
     service.handler = {"output": "<think>Oslo, or"}
     run = await runtime.run(HttpAgent(url=service.url), asking(), timeout=30)

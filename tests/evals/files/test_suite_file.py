@@ -127,6 +127,12 @@ def test_recorded_rows_that_share_an_id_are_repeats(load):
     assert [run.output for run in suite.answers["a"]] == ["x", ""]
 
 
+def test_a_recorded_answer_is_read_without_its_thinking(load):
+    suite = load(RECORDED % "output: said", "id,input,said\na,Hi,<think>Oslo?</think> Bergen.\n")
+    [run] = suite.answers["a"]
+    assert (run.messages[-1].thinking, run.output) == ("Oslo?", "Bergen.")
+
+
 def test_other_recorded_answers_are_another_agent(load):
     first, second = (load(RECORDED % "output: o", f"input,o\nHi,{said}\n") for said in "xy")
     assert first.agent != second.agent
