@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn
 
+from evals.scoring.time_limit import time_left
 from evals.scoring.wording import clipped
 
 FENCED = re.compile(r"```[\w-]*+\s(.*)```", re.DOTALL)
@@ -33,6 +34,7 @@ def read_json(text: str, *, embedded: bool = False, bare: bool = False) -> Any:
         if not embedded:
             raise
     for opening in islice(OPENING.finditer(text), MAX_ATTEMPTS):
+        time_left()
         try:
             return DECODER.raw_decode(text, opening.start())[0]
         except (ValueError, RecursionError):
@@ -44,6 +46,7 @@ def objects_in(text: str) -> Iterator[Any]:
     """Each JSON object in the text that is inside no other."""
     position, failures = 0, 0
     while failures < MAX_ATTEMPTS and (position := text.find("{", position)) >= 0:
+        time_left()
         try:
             found, position = DECODER.raw_decode(text, position)
         except (ValueError, RecursionError):

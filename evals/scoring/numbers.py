@@ -7,10 +7,14 @@ from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from evals.scoring.time_limit import each_in_time
+from evals.scoring import patterns
+from evals.scoring.time_limit import each_in_time, time_left
 from evals.scoring.typography import fold
+
+if TYPE_CHECKING:
+    import regex
 
 MAX_DIGITS = 1000
 SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
@@ -18,12 +22,12 @@ SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 MONEY_SCALES = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 
+# Patterns are compiled on first use, so that a run without numbers starts no later.
 CURRENCY = r"(?:(?:[A-Z]{1,2})?[$¢-¥\u20a0-\u20c0][ ]?|[A-Z]{3}|Rs\.?)"
 DIGITS = r"""(?: (?!0)\d{1,3}(?:[ ]\d{3}(?!\d))+(?:[.,]\d+)? | \d+(?:[.,'_]\d+)*
               | (?<![\w.)])\.\d+ )"""
 POWER = r"\^(?:[-+]?\d+(?!\.?\d)|\{[-+]?\d+\}|\([-+]?\d+\))"
-NUMBER = re.compile(
-    rf"""
+NUMBER = rf"""(?x)
     # A part of something larger, such as the 2 of √2 or of x/2.
     (?P<before> [√/][ ]?[({{]? | \}}\{{ | \^[({{]?(?=-?\d+[./]\d) )?
     # After a word or a number, a dash is a hyphen, a range or a subtraction.
@@ -39,18 +43,16 @@ NUMBER = re.compile(
     (?P<after> (?:[:/]\d+)+ | (?<=\d{{4}})-\d\d-\d\d | [ ]*π | (?=[ ]*√|\)?\^|\}}\{{) )?
     # Digits that are no number: in a name such as CO2, on a unit, in a spreadsheet's error.
     | [A-Za-z]\d\w* | {POWER} | (?<=[^\W_])_\{{?\d+ | \#[^\s\#]{{1,12}}/0! | Err:\d+
-    """,
-    re.VERBOSE,
-)
+"""
 # Each spelling of digits, with its decimal mark. The first that fits counts: 1,200 is 1200.
 SPELLINGS = [
-    (re.compile(r"\d+|\d*\.\d+"), "."),
-    (re.compile(r"(?!0)\d{1,3}(?:(?:,\d\d)*,\d{3}|(?:[, '_]\d{3})+)(?:\.\d+)?"), "."),
-    (re.compile(r"(?:\d+|(?!0)\d{1,3}(?:[. ']\d{3})+)(?:,\d+)?"), ","),
+    (r"\d+|\d*\.\d+", "."),
+    (r"(?!0)\d{1,3}(?:(?:,\d\d)*,\d{3}|(?:[, '_]\d{3})+)(?:\.\d+)?", "."),
+    (r"(?:\d+|(?!0)\d{1,3}(?:[. ']\d{3})+)(?:,\d+)?", ","),
 ]
 # As accountants write a loss, in a cell of its own.
-LOSS = re.compile(rf"{CURRENCY}?\({CURRENCY}?[\d.,' ]+(?:%|{CURRENCY})?\)|{CURRENCY}?[\d.,]+-")
-CONCLUSION = re.compile(r"(?:####|[=:]|\\boxed|answer is)[\s*${(]*\Z", re.IGNORECASE)
+LOSS = rf"{CURRENCY}?\({CURRENCY}?[\d.,' ]+(?:%|{CURRENCY})?\)|{CURRENCY}?[\d.,]+-"
+CONCLUSION = r"(?i)(?:####|[=:]|\\boxed|answer is)[\s*${(]*\Z"
 
 
 def _fraction(found: re.Match[str]) -> str:
@@ -61,27 +63,24 @@ def _fraction(found: re.Match[str]) -> str:
 
 
 # Each turns one notation into that of a keyboard.
-REWRITES: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in [
-        (r"\{([,.])\}|\\([$%])|\\!|\\(?:left|right)\b", r"\1\2"),
-        (r"\\[,;: ]|(?<=\d)~(?=\d{3})", " "),
-        (r"\\[dt]?frac ?(\d|\{ ?-?[\d., ]+\}) ?(\d|\{ ?-?[\d., ]+\})", _fraction),
-        (r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1"),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"\\(?:times|cdot)", "*"),
-        (r"\\sqrt(?:\[\d\])?", "√"),
-        (r"\\pi(?![a-z])", "π"),
-        (r"\\(?!boxed)[A-Za-z]+", " "),
-        (r"[¼-¾⅐-⅞]", _fraction),
-        (r"[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda found: "^" + found[0].translate(SUPERSCRIPTS)),
-        (r"[\N{FRACTION SLASH}\N{DIVISION SLASH}]", "/"),
-        (r"\N{ARABIC DECIMAL SEPARATOR}", "."),
-        (r"\N{ARABIC THOUSANDS SEPARATOR}", "'"),
-    ]
+REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"\{([,.])\}|\\([$%])|\\!|\\(?:left|right)\b", r"\1\2"),
+    (r"\\[,;: ]|(?<=\d)~(?=\d{3})", " "),
+    (r"\\[dt]?frac ?(\d|\{ ?-?[\d., ]+\}) ?(\d|\{ ?-?[\d., ]+\})", _fraction),
+    (r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1"),
+    (r"\^\{?\\circ\}?", "°"),
+    (r"\\(?:times|cdot)", "*"),
+    (r"\\sqrt(?:\[\d\])?", "√"),
+    (r"\\pi(?![a-z])", "π"),
+    (r"\\(?!boxed)[A-Za-z]+", " "),
+    (r"[¼-¾⅐-⅞]", _fraction),
+    (r"[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda found: "^" + found[0].translate(SUPERSCRIPTS)),
+    (r"[\N{FRACTION SLASH}\N{DIVISION SLASH}]", "/"),
+    (r"\N{ARABIC DECIMAL SEPARATOR}", "."),
+    (r"\N{ARABIC THOUSANDS SEPARATOR}", "'"),
 ]
 # These part clauses, and would fold to a minus and a decimal comma.
-CLAUSE_BREAK = re.compile(r"\N{EM DASH}|(?<=[0-9])\N{FULLWIDTH COMMA}")
+CLAUSE_BREAK = r"\N{EM DASH}|(?<=[0-9])\N{FULLWIDTH COMMA}"
 
 
 class Number(NamedTuple):
@@ -96,7 +95,7 @@ def last_written(text: str) -> Number | None:
     for line in each_in_time(reversed(plain.split("\n"))):
         if found := list(_matches(line)):
             number = _read(found[-1])
-            if number.value and len(plain) < 50 and LOSS.fullmatch(plain):
+            if number.value and len(plain) < 50 and re.fullmatch(LOSS, plain):
                 return Number(plain, -number.value)
             return number
     return None
@@ -109,11 +108,13 @@ def last_number(text: str) -> Fraction | None:
 @lru_cache(maxsize=256)
 def expected_number(text: str) -> Fraction | None:
     """The text's one number, or the one that it concludes with. Raises ValueError if in doubt."""
+    if text.isdecimal() and len(text) <= MAX_DIGITS:
+        return Fraction(int(text))
     plain = _plain(text)
     if not any(map(str.isdecimal, plain)):
         return None
     value, found = last_number(text), list(_matches(plain))
-    if value is None or not (len(found) == 1 or CONCLUSION.search(plain, 0, found[-1].start())):
+    if value is None or not (len(found) == 1 or re.search(CONCLUSION, plain[: found[-1].start()])):
         raise ValueError(f"{text!r} is not one clear number")
     return value
 
@@ -137,24 +138,25 @@ def shown(value: Fraction) -> str:
 def _plain(text: str) -> str:
     if text.isascii() and "\\" not in text and "{" not in text:
         return text
-    text = fold(CLAUSE_BREAK.sub("; ", text))
+    text = fold(re.sub(CLAUSE_BREAK, "; ", text))
     for pattern, replacement in each_in_time(REWRITES):
-        text = pattern.sub(replacement, text)
+        text = re.sub(pattern, replacement, text)
     return text
 
 
-def _matches(text: str) -> Iterator[re.Match[str]]:
-    return (found for found in each_in_time(NUMBER.finditer(text)) if found["digits"])
+def _matches(text: str) -> Iterator["regex.Match[str]"]:
+    matches = patterns.compiled(NUMBER).finditer(text, timeout=time_left())
+    return (found for found in each_in_time(matches) if found["digits"])
 
 
-def _read(found: re.Match[str]) -> Number:
+def _read(found: "regex.Match[str]") -> Number:
     if found["before"] is None and found["after"] is None and len(found[0]) <= MAX_DIGITS:
         with suppress(ValueError, ZeroDivisionError):
             return Number(found[0], _value(found))
     return Number(found[0], None)
 
 
-def _value(found: re.Match[str]) -> Fraction:
+def _value(found: "regex.Match[str]") -> Fraction:
     value = _raised(found["digits"], found["power"])
     if found["exponent"]:
         value *= _raised("10", found["exponent"])
@@ -171,7 +173,9 @@ def _value(found: re.Match[str]) -> Fraction:
 
 
 def _raised(digits: str, power: str | None) -> Fraction:
-    mark = next((mark for spelling, mark in SPELLINGS if spelling.fullmatch(digits)), None)
+    if digits.isdecimal() and not power:
+        return Fraction(int(digits))
+    mark = next((mark for spelling, mark in SPELLINGS if re.fullmatch(spelling, digits)), None)
     exponent = int(power.strip("^{}()")) if power else 1
     if not mark or len(digits) * abs(exponent) > MAX_DIGITS:
         raise ValueError(digits)

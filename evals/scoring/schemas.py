@@ -12,7 +12,7 @@ from referencing.exceptions import Unresolvable
 from evalplatform.lib.values import Json
 from evals.scoring import patterns
 from evals.scoring.protocol import CannotScore
-from evals.scoring.time_limit import described, each_in_time, limited, time_left
+from evals.scoring.time_limit import each_in_time, time_left
 from evals.scoring.wording import clipped, quoted
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
@@ -49,9 +49,7 @@ class Schema:
     def fault(self, instance: Any) -> str | None:
         """Where and how the instance first breaks the schema. Call it within `run_check`."""
         try:
-            error = limited(lambda: next(self._validator.iter_errors(instance), None))
-        except TimeoutError:
-            raise CannotScore(f"The check took more than {described()}.") from None
+            error = next(self._validator.iter_errors(instance), None)
         except Unresolvable as unresolvable:
             raise CannotScore(f"The schema has nothing at {unresolvable.ref!r}.") from None
         except RecursionError:

@@ -1,7 +1,9 @@
 """Folds away differences in how text is typeset, and keeps those in what it says."""
 
+import re
 import unicodedata
 from functools import lru_cache
+from typing import Literal
 
 PLAIN = {
     **dict.fromkeys("\u2018\u2019\u201a\u201b\u02bc\u00b4", "'"),
@@ -14,6 +16,7 @@ PLAIN = {
 }
 # NFKC would fold these too, and so make 10⁵ equal 105.
 MEANINGFUL_FORMS = ("<super>", "<sub>", "<fraction>", "<circle>", "<square>", "<font>")
+LONG_RUN_OF_MARKS = re.compile(r"([^\w\x00-\x7f]{100})")
 
 
 def fold(text: str) -> str:
@@ -25,16 +28,23 @@ def fold(text: str) -> str:
 
 def normalize(text: str) -> str:
     """Only what no reader can see: how accents and line ends are encoded."""
-    text = unicodedata.normalize("NFC", text)
+    text = _normalized("NFC", text)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def caseless(text: str) -> str:
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
+    return _normalized("NFC", _normalized("NFD", text).casefold())
+
+
+def _normalized(form: Literal["NFC", "NFD"], text: str) -> str:
+    if text.isascii():
+        return text
+    # Sorting a run of accents takes quadratic time, and nothing can interrupt it.
+    return "".join(unicodedata.normalize(form, part) for part in LONG_RUN_OF_MARKS.split(text))
 
 
 def _plain(text: str) -> str:
-    text = unicodedata.normalize("NFD", text)
+    text = _normalized("NFD", text)
     return text.translate({ord(character): _plain_character(character) for character in set(text)})
 
 

@@ -1,6 +1,5 @@
 """Functions that read the answer as JSON."""
 
-import asyncio
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,6 +9,7 @@ from evalplatform.lib.values import Json
 from evals.scoring.cases import Case
 from evals.scoring.json_values import difference, objects_in, read_json
 from evals.scoring.protocol import Context, EvalFunction, Sample, Score
+from evals.scoring.time_limit import SHORT_ANSWER, each_in_time, run_check
 
 if TYPE_CHECKING:
     from evals.scoring.schemas import Schema
@@ -24,7 +24,12 @@ class JsonFunction(EvalFunction):
     )
     negate: bool = Field(default=False, description="Pass when the check does not hold.")
 
-    async def check(self, answer: Any, case: Case) -> tuple[bool, str]:
+    @property
+    def slow(self) -> bool:
+        """Whether it may take long even on a short answer."""
+        return False
+
+    def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         raise NotImplementedError
 
     def answers(self, output: str) -> list[Any]:
@@ -32,13 +37,18 @@ class JsonFunction(EvalFunction):
         return [read_json(output, embedded=self.embedded)]
 
     async def score(self, sample: Sample, context: Context) -> Score:
+        if self.slow or len(sample.output) > SHORT_ANSWER:
+            return await run_check(lambda: self._score(sample))
+        return self._score(sample)
+
+    def _score(self, sample: Sample) -> Score:
         try:
             answers = self.answers(sample.output)
         except ValueError as error:
             return Score.of(self.negate, f"The answer is not JSON: {error}.")
         held, reason = False, "The answer holds no JSON object."
-        for answer in answers:
-            held, reason = await self.check(answer, sample.case)
+        for answer in each_in_time(answers):
+            held, reason = self.check(answer, sample.case)
             if held:
                 break
         return Score.of(held != self.negate, reason)
@@ -81,15 +91,19 @@ class JsonSchema(JsonFunction):
 
         return Schema(self.definition)
 
+    @property
+    def slow(self) -> bool:
+        return bool(self.definition)
+
     def answers(self, output: str) -> list[Any]:
         if self.where == "any_object":
             return list(objects_in(output))
         return [read_json(output, bare=True)] if self.where == "bare" else super().answers(output)
 
-    async def check(self, answer: Any, case: Case) -> tuple[bool, str]:
+    def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         if not self.definition:
             return True, "The answer is JSON."
-        if fault := await asyncio.to_thread(self._schema.fault, answer):
+        if fault := self._schema.fault(answer):
             return False, f"The answer breaks the schema at {fault}."
         return True, "The answer fits the schema."
 
@@ -118,7 +132,7 @@ class JsonMatch(JsonFunction):
         except ValueError:
             return "an expected value that is JSON"
 
-    async def check(self, answer: Any, case: Case) -> tuple[bool, str]:
+    def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         faults = [difference(target, answer, subset=self.subset) for target in self.targets(case)]
         if None in faults:
             return True, "The answer is the expected JSON."

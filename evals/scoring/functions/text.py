@@ -76,12 +76,13 @@ class TextCheck(TextFunction):
         return plain if plain == target or any(map(str.isalnum, target)) else None
 
     def compare(self, answer: str, targets: list[str]) -> Score:
-        written, plain = normalize(answer), fold(answer)
+        written, plain = normalize(answer), None
         hits: list[str] = []
         misses: list[str] = []
         for target in map(normalize, targets):
             hit = self.holds(written, target)
             if not hit and self.fold_typography and (folded := self.folded(target)) is not None:
+                plain = plain or fold(answer)
                 hit = (plain, folded) != (written, target) and self.holds(plain, folded)
             (hits if hit else misses).append(quoted(target))
         held = bool(hits) if self.match == "any" else not misses

@@ -9,7 +9,7 @@ from agents.runtime.clock import deadline
 from evalplatform.lib.limits import LIMITS
 from evals.scoring.patterns import compiled
 from evals.scoring.time_limit import limited, run_check, time_left
-from tests.support.scoring import case_of, run_of, scored
+from tests.support.scoring import case_of, run_of, scored, spec
 
 
 def test_what_other_threads_use_does_not_count(monkeypatch):
@@ -59,8 +59,10 @@ async def test_a_cancelled_check_that_has_not_begun_never_runs():
     [
         ("numeric_match", "1, " * 300_000),
         ("token_f1", "1, " * 300_000),
+        (spec("json_match", embedded=True), "[" * 150 + "1," * 300_000),
+        (spec("json_schema", where="any_object"), "{}" * 300_000),
     ],
-    ids=["numbers", "words"],
+    ids=["numbers", "words", "embedded JSON", "objects"],
 )
 async def test_an_answer_too_long_to_check_in_time_is_an_error(monkeypatch, function, answer):
     monkeypatch.setattr(LIMITS, "max_regex_ms", 10)

@@ -47,3 +47,7 @@ async def test_every_text_function_takes_typeset_text_for_the_plain(pairs, swap)
     functions = ["exact_match", "contains", "token_f1"]
     assert (await scored(functions, case_of(one), run_of(other))).score == 100
     assert (await scored(["regex"], case_of(f"^{re.escape(one)}$"), run_of(other))).score == 100
+
+
+def test_a_run_of_accents_that_would_take_minutes_to_sort_is_folded():
+    assert len(fold("x" + "\u0301\u0316" * 200_000)) == 400_001
