@@ -24,6 +24,8 @@ RESULT_PARTS = ("tool_call_response", "tool_result")
 REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
 THINKING_KEYS = ("thinking", "reasoning_content", "reasoning")
 BODY_KEYS = {"content", "parts", "tool_calls", "toolCalls", "function_call", "refusal"}
+# Media beside a message's content, as Ollama and the Vercel AI SDK hold it, and its mark.
+MEDIA_KEYS = {"images": "[image]", "attachments": "[file]", "experimental_attachments": "[file]"}
 RESPONSES_ITEMS = ("function_call", "function_call_output", "reasoning")
 
 
@@ -69,6 +71,8 @@ def read_message(raw: Any) -> list[Message]:
     calls += [read_call(part) for part in parts if _kind(part) in CALL_PARTS]
     refusal = raw["refusal"] if isinstance(raw.get("refusal"), str) else ""
     text = content_text(content) or storable_text(refusal)
+    if role == "user":
+        text += "".join(mark for key, mark in MEDIA_KEYS.items() if raw.get(key))
     if results and not text and not calls:
         return results
     if role == "tool":

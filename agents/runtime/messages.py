@@ -66,6 +66,8 @@ class Run(Value):
 
     messages: list[Message]
     context: list[str] = Field(default_factory=list)
+    # The agent reported that it retrieved nothing, which is not the same as not reporting.
+    empty_context: bool = False
     # None is "unknown", which is not zero.
     usage: Usage | None = None
     cost: float | None = None

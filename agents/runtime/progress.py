@@ -15,7 +15,7 @@ OnMessage = Callable[[Message], object]
 class Progress:
     def __init__(self, before_unsafe: BeforeUnsafe | None, on_message: OnMessage | None) -> None:
         self.messages: list[Message] = []
-        self.context: list[str] = []
+        self.context: list[str] | None = None
         self.used_fallback = False
         self.cut_off = False
         self.timeout_hint = ""
@@ -38,7 +38,7 @@ class Progress:
 
     def add_context(self, passages: list[str]) -> None:
         self._count(passages)
-        self.context += passages
+        self.context = (self.context or []) + passages
 
     def _count(self, value: object) -> None:
         self._bytes += len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
@@ -66,7 +66,8 @@ class Progress:
             failure = failure.model_copy(update={"repeatable": False})
         return Run(
             messages=self.messages,
-            context=self.context,
+            context=self.context or [],
+            empty_context=self.context == [],
             # A total is unknown if any of its parts is.
             usage=sum(usages[1:], usages[0]) if calls and len(usages) == calls else None,
             cost=sum(costs) if calls and len(costs) == calls else None,

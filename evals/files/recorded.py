@@ -87,12 +87,12 @@ def _run(case: Case, record: Record, columns: AnswerColumns, has_cells: bool) ->
             answer = Message(role="assistant", content=as_text(value), generated=True)
             run = Run(messages=[*case.messages, split_thinking(answer)])
         context = _passages(record.fields.get(columns.context))
-    return run.model_copy(update={"context": context}) if context else run
+    return run.model_copy(update={"context": context or [], "empty_context": context == []})
 
 
-def _passages(value: Any) -> list[str]:
+def _passages(value: Any) -> list[str] | None:
     if is_null(value):
-        return []
+        return None
     items = unpacked(value)
     return [as_text(item) for item in items] if isinstance(items, list) else [as_text(value)]
 

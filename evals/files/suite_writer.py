@@ -63,7 +63,7 @@ def recorded_suite(
     rows = [(case, run) for case in cases for run in answers[case.key]]
     plain = all(_is_one_answer(case, run) for case, run in rows)
     columns = {"output": OUTPUT} if plain else {"messages": MESSAGES}
-    if any(run.context for _, run in rows):
+    if any(run.context or run.empty_context for _, run in rows):
         columns["context"] = CONTEXT
     return columns, [case_record(case) | _answer(run, plain=plain) for case, run in rows]
 
@@ -75,4 +75,4 @@ def _is_one_answer(case: Case, run: Run) -> bool:
 
 def _answer(run: Run, *, plain: bool) -> Json:
     said: Json = {OUTPUT: run.output} if plain else {MESSAGES: [m.dump() for m in run.messages]}
-    return said | ({CONTEXT: run.context} if run.context else {})
+    return said | ({CONTEXT: run.context} if run.context or run.empty_context else {})

@@ -72,6 +72,7 @@ class Logged(Value):
                 raise Invalid(str(past_limit(limit, name)), field=name)
         rest = {
             "context": masker.value(self.context or []),
+            "empty_context": self.context == [],
             "usage": _usage(self.usage),
             "cost": self.cost,
             "duration_ms": self.duration_ms,

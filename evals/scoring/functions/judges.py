@@ -134,6 +134,7 @@ class Groundedness(LlmAsJudge):
     """A model scores how much of the answer the retrieved context supports.
 
     An agent that reports no context is held to its tools' results; with neither, it is an error.
+    One that reports an empty context is scored against no support.
     """
 
     title = "Groundedness"
@@ -154,11 +155,18 @@ class Groundedness(LlmAsJudge):
             # An invented claim counts in whichever turn it was made.
             said = (m for m in sample.run.messages if m.generated and m.role == "assistant")
             return "\n\n".join(message.content for message in said if message.content)
+        if name == "context" and not prompts.retrieved(sample.run):
+            return "(Nothing was retrieved, so no claim has support.)"
         return super().value_of(sample, name)
 
     async def score(self, sample: Sample, context: Context) -> Score:
-        if sample.output.strip() and not prompts.retrieved(sample.run):
-            raise CannotScore("The run has no retrieved context and no tool result to check.")
+        if sample.output.strip() and not (
+            prompts.retrieved(sample.run) or sample.run.empty_context
+        ):
+            raise CannotScore(
+                "The run has no retrieved context and no tool result to check. "
+                "If the agent retrieved nothing, have it report `context: []`."
+            )
         return await super().score(sample, context)
 
 

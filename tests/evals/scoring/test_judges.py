@@ -2,6 +2,8 @@ import pytest
 
 from agents.runtime.errors import Halt
 from agents.runtime.messages import Run
+from agents.runtime.specs import HttpAgent
+from agents.runtime.task import Task
 from tests.support.scoring import case_of, run_of, scored, spec
 from tests.support.scripted import HANG, chat_reply, error_reply, in_turn
 
@@ -129,3 +131,15 @@ async def test_groundedness_sees_the_claims_of_every_turn(server, judged):
     server.handler = chat_reply(RULING)
     await judged("groundedness", run=two_turns("We open on Sundays.", context=["Shut Sundays."]))
     assert "We open on Sundays." in server.requests[0].prompt
+
+
+@pytest.mark.parametrize(("reported", "outcome"), [({"context": []}, "fail"), ({}, "error")])
+async def test_an_empty_context_supports_nothing_and_an_unreported_one_is_an_error(
+    server, context, judged, reported, outcome
+):
+    server.handler = in_turn({"output": "We open on Sundays."} | reported, chat_reply(RULING))
+    agent = HttpAgent(url=server.url)
+    run = await context.runtime.run(agent, Task(case_of().messages), timeout=30)
+    result = await judged("groundedness", run=Run.model_validate(run.dump()))
+    assert result.outcome == outcome
+    assert ("Nothing was retrieved" in result.functions[0].prompt) is (outcome == "fail")

@@ -51,6 +51,12 @@ async def test_a_part_that_is_not_text_is_named(part):
     assert await warnings_of(case) == ["media"]
 
 
+@pytest.mark.parametrize("key", ["images", "attachments"])
+async def test_media_beside_a_messages_content_is_named(key):
+    assert await warnings_of(written(ASKED | {key: ["AA=="]})) == ["media"]
+    assert await warnings_of(written(ASKED | {key: []})) == []
+
+
 @pytest.mark.parametrize(
     ("reply", "found"),
     [

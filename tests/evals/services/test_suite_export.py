@@ -38,6 +38,10 @@ SUITES = {
         "agent": {"kind": "recorded", "output": "said", "context": "found"},
         "cases": [CASES[0] | {"said": said, "found": ["a"]} for said in ("007", "")],
     },
+    "recorded answers that retrieved nothing": {
+        "agent": {"kind": "recorded", "output": "said", "context": "found"},
+        "cases": [CASES[0] | {"said": "So.", "found": []}],
+    },
     "recorded conversations": {
         "agent": {"kind": "recorded", "messages": "said"},
         "cases": [{"said": SAID * 2, "expected": "So."}],
