@@ -137,7 +137,8 @@ def _tool(item: Any) -> ExpectedTool:
         item = {"name": item["tool_name"], "arguments": item.get("tool_input")}
     key = next((key for key in ARGUMENT_KEYS if key in item), None)
     if key is None and item.keys() - CALL_KEYS:
-        return build(ExpectedTool, item)  # Refuses, since a misspelt key would check nothing.
+        # Refuses, since a misspelt key would check nothing.
+        return build(ExpectedTool, {k: v for k, v in item.items() if k not in CALL_KEYS})
     named = {"name": item["name"]} if "name" in item else {}
     return build(ExpectedTool, named | {"arguments": item.get(key)})
 

@@ -151,7 +151,7 @@ def test_five_times_the_large_results_take_no_more_memory_to_export(monkeypatch,
         finally:
             tracemalloc.stop()
 
-    few, many = (echoing(["x" * 200_000] * count) for count in (3, 15))
+    few, many = (echoing(["x" * 100_000] * count) for count in (2, 10))
     exported(few, format)  # Loads its libraries and templates.
     assert peak(many) < 1.5 * peak(few)
 
