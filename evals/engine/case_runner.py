@@ -7,8 +7,8 @@ from agents.runtime.errors import Halt
 from agents.runtime.messages import Failure, Run
 from agents.runtime.runner import Runtime
 from agents.runtime.task import Task
+from evals.engine.items import LeasedResult
 from evals.engine.pool import Pool
-from evals.engine.work import Work
 from evals.plan import Plan
 from evals.scoring.protocol import Context
 from evals.scoring.results import CaseScore
@@ -27,7 +27,7 @@ class CaseRunner:
         self._scorer = Scorer(plan.options, Context(runtime, plan.judge), agent)
         self._calls_agent = plan.answers == "agent" and plan.agent.kind != "recorded"
 
-    async def __call__(self, work: Work, pool: Pool[Work]) -> None:
+    async def __call__(self, work: LeasedResult, pool: Pool[LeasedResult]) -> None:
         """Only `Halt` and `LeaseLost` are raised. Any other fault is this case's error."""
         try:
             work.score = await self._score(work, pool)
@@ -39,7 +39,7 @@ class CaseRunner:
             failure = Failure(kind="agent", message=message, repeatable=False)
             work.score = CaseScore(outcome="error", failure=failure)
 
-    async def _score(self, work: Work, pool: Pool[Work]) -> CaseScore:
+    async def _score(self, work: LeasedResult, pool: Pool[LeasedResult]) -> CaseScore:
         timeout = self._plan.options.timeout_in_seconds
         if work.run is None:
             if not self._calls_agent:
@@ -50,7 +50,7 @@ class CaseRunner:
                 pool.save_answer(work)
         return await self._scorer.score(work.case, work.run, timeout=timeout)
 
-    async def _answer(self, work: Work, pool: Pool[Work], timeout: float) -> Run:
+    async def _answer(self, work: LeasedResult, pool: Pool[LeasedResult], timeout: float) -> Run:
         case = work.case
         task = Task(
             messages=case.messages,

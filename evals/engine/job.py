@@ -17,9 +17,9 @@ from evalplatform.lib.storage import DiskFull, is_outage
 from evals.engine.capacity import Reservation, capacity
 from evals.engine.database import DatabaseThread
 from evals.engine.enqueue import try_enqueue
+from evals.engine.items import Assignment, Report, Request, W
 from evals.engine.pool import UNEXPECTED, Pool
 from evals.engine.store import Store
-from evals.engine.work import Assignment, Report, Request, W
 from evals.models import Execution
 from evals.models.tasks import Task
 

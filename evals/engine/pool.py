@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from agents.runtime.clock import paused
 from agents.runtime.errors import Halt
-from evals.engine.work import Assignment, Report, W
+from evals.engine.items import Assignment, Report, W
 
 logger = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from agents.runtime.runner import Runtime
 from evalplatform.lib.batches import BATCH_SIZE, batches
 from evals.engine import leases, states
 from evals.engine.case_runner import CaseRunner
-from evals.engine.saving import save_report
+from evals.engine.items import LeasedResult, Report
+from evals.engine.result_writer import save_report
 from evals.engine.store import Store
-from evals.engine.work import Report, Work
 from evals.models import Execution, JobResult, Lease
 from evals.models.results import JobResultQuerySet
 from evals.scoring.cases import Case
@@ -21,7 +21,7 @@ from evals.scoring.cases import Case
 Status = Execution.Status
 
 
-class ResultStore(Store[Execution, Work]):
+class ResultStore(Store[Execution, LeasedResult]):
     def __init__(self, execution: Execution) -> None:
         super().__init__(execution)
         self._plan = execution.plan
@@ -61,11 +61,11 @@ class ResultStore(Store[Execution, Work]):
             return None
         return self.concurrency - sum(slots.values())
 
-    def _claim(self, execution: Execution, count: int, held: set[UUID]) -> list[Work]:
+    def _claim(self, execution: Execution, count: int, held: set[UUID]) -> list[LeasedResult]:
         columns = ("pk", "repeat", "tries", "case__key", "version__content", "transcript__content")
         rows = _unclaimed(execution.pk).in_order().values_list(*columns)[: min(count, BATCH_SIZE)]
         works = [
-            Work(
+            LeasedResult(
                 id=pk,
                 repeat=repeat,
                 tries=tries,
@@ -87,7 +87,9 @@ class ResultStore(Store[Execution, Work]):
     def _has_unclaimed(self, execution: Execution) -> bool:
         return _unclaimed(execution.pk).exists()
 
-    def _save(self, execution: Execution, report: Report[Work], keep: set[UUID]) -> set[UUID]:
+    def _save(
+        self, execution: Execution, report: Report[LeasedResult], keep: set[UUID]
+    ) -> set[UUID]:
         rows = JobResult.objects.filter(lease_id=self._lease_id).open()
         held: dict[UUID, UUID | None] = dict(rows.values_list("pk", "transcript"))
         save_report(execution, report, held)
@@ -112,7 +114,7 @@ def _unclaimed(execution_id: UUID) -> JobResultQuerySet:
     )
 
 
-def _attach_recorded(execution: Execution, works: list[Work]) -> None:
+def _attach_recorded(execution: Execution, works: list[LeasedResult]) -> None:
     answers = RecordedAnswer.objects.filter(
         revision=execution.revision_id, key__in={work.case.key for work in works}
     )

@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 
 from agents.runtime.runner import Runtime
 from evalplatform.accounts.models import Project
+from evals.engine.budgets import budget_status
+from evals.engine.items import Assignment, Report, Request, W
 from evals.engine.leases import lapsed
 from evals.engine.pool import Runner
-from evals.engine.spending import allowance_of
-from evals.engine.work import Assignment, Report, Request, W
 from evals.models import Execution
 from evals.models.tasks import Task
 
@@ -53,15 +53,15 @@ class Store(ABC, Generic[R, W]):
             return Assignment()
 
         project = record.project = Project.objects.get(pk=record.project_id)
-        allowance = allowance_of(record, project)
-        if allowance.spent and record.status in record.RUNNABLE:
-            self._pause_over_budget(record, allowance.spent)
+        budget = budget_status(record, project)
+        if budget.spent and record.status in record.RUNNABLE:
+            self._pause_over_budget(record, budget.spent)
         go = _may_run(record)
         slots = max(0, min(request.slots, free)) if go else 0
         # A job cannot see what others spend. Under a cap it holds nothing ahead, so that an item
         # starts only once the one whose place it takes has been counted. Otherwise it holds up to
         # twice its slots, which bounds what a crash makes us pay for again.
-        wanted = slots + (0 if allowance.capped else min(request.ahead, slots)) - len(held)
+        wanted = slots + (0 if budget.capped else min(request.ahead, slots)) - len(held)
         claimed = self._claim(record, wanted, held) if wanted > 0 else []
         slots = min(slots, len(held) + len(claimed))
         # Items that are still running count against the concurrency until they end.

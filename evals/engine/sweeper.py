@@ -12,8 +12,8 @@ from django.utils import timezone
 
 from evalplatform.lib.dispatch import backlog, worker_count
 from evals.engine import leases, states
+from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
-from evals.engine.spending import allowance_of
 from evals.models import Execution, Lease
 from evals.models.tasks import Task
 
@@ -97,7 +97,7 @@ def resume_within_budget(executions: QuerySet[Execution]) -> None:
         status=Execution.Status.PAUSED, over_budget=True, needs_environment=False
     )
     for candidate in paused.select_related("project").defer("frozen_plan", "reference_ids"):
-        if allowance_of(candidate, candidate.project).spent:
+        if budget_status(candidate, candidate.project).spent:
             continue
         with transaction.atomic():
             execution = states.lock(candidate.pk)

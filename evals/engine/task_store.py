@@ -14,11 +14,11 @@ from agents.runtime.runner import Runtime
 from evalplatform.lib.bulk import update_rows
 from evalplatform.lib.frozen import give_way_if_frozen
 from evalplatform.lib.values import Json
+from evals.engine.budgets import Spend, charge
+from evals.engine.items import Item, Report
 from evals.engine.leases import expiry
 from evals.engine.pool import Pool, Runner
-from evals.engine.spending import Spend, charge
 from evals.engine.store import Store
-from evals.engine.work import Item, Report
 from evals.models.tasks import Task
 from evals.scoring.protocol import Exchange
 from evals.scoring.results import FunctionResult

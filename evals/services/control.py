@@ -12,9 +12,9 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform.lib.errors import Conflict, NotEvaluable
 from evals.engine import states
+from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import release
-from evals.engine.spending import allowance_of
 from evals.models import Execution, JobResult
 from evals.services.budgets import set_budget, set_monthly_budget
 from evals.services.removal import erase_execution, erase_unused_transcripts
@@ -91,7 +91,7 @@ def resume(
             if execution.status != Status.COMPLETED:
                 states.end(execution, Status.COMPLETED)
             return execution
-        if spent := allowance_of(execution).spent:
+        if spent := budget_status(execution).spent:
             raise Conflict(spent)
         states.reopen(execution)
         audit(actor, execution.project_id, "execution.resumed", execution)

@@ -13,8 +13,8 @@ from evalplatform.accounts.models import Membership, Organization, Project, User
 from evalplatform.accounts.services.projects import create_roles
 from evalplatform.lib.credentials import origin_of
 from evals.engine import states
-from evals.engine.saving import save_report
-from evals.engine.work import Report, Work
+from evals.engine.items import LeasedResult, Report
+from evals.engine.result_writer import save_report
 from evals.models import CaseVersion, EvalRun, EvalSet, TestCase
 from evals.scoring.cases import Case
 from evals.scoring.results import CaseScore, FunctionResult
@@ -248,6 +248,6 @@ def _ended(result, outcome):
             reason="It matches." if passed else "It does not match.",
         )
         score = CaseScore(outcome=outcome, score=function.score, functions=[function])
-    return Work(
+    return LeasedResult(
         result.pk, result.repeat, 0, case, run, score=score, started_at=now, finished_at=now
     )

@@ -17,9 +17,9 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows
 from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
 from evalplatform.lib.values import Json
+from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import expiry
-from evals.engine.spending import allowance_of
 from evals.models import Execution
 from evals.models.judge_tasks import JudgeTask
 from evals.services.budgets import require_prices
@@ -103,7 +103,7 @@ def _run(actor: User, task: JudgeTask, local: bool) -> None:
     task.done_count -= task.items.filter(outcome="error").update(outcome="", ruling=None)
     if task.done_count == task.total_count and task.status == Status.COMPLETED:
         return
-    if spent := allowance_of(task).spent:
+    if spent := budget_status(task).spent:
         raise Conflict(spent)
     if task.status != Status.RUNNING:
         task.lease_id = None  # Its last job may still be waiting for a call that hangs.

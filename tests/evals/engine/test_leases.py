@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from agents.models import Transcript
 from evalplatform.accounts.models import Project
+from evals.engine.items import Report, Request
 from evals.engine.result_store import ResultStore
 from evals.engine.sweeper import sweep
-from evals.engine.work import Report, Request
 from evals.models import Execution, Lease
 from evals.scoring.results import CaseScore
 from evals.services import control

@@ -26,7 +26,7 @@ class Spend:
             self.tokens += min(max(usage.total_tokens, 0), MAX_COUNT)
 
 
-class Allowance(NamedTuple):
+class BudgetStatus(NamedTuple):
     capped: bool = False
     # Which cap was reached, as a sentence.
     spent: str = ""
@@ -46,7 +46,7 @@ def charge(record: Execution | Task, spend: Spend) -> None:
         MonthlySpend.objects.filter(**month).update(**more)
 
 
-def allowance_of(record: Execution | Task, project: Project | None = None) -> Allowance:
+def budget_status(record: Execution | Task, project: Project | None = None) -> BudgetStatus:
     project = project or Project.objects.get(pk=record.project_id)
     caps = [("The execution's", record, record.max_cost, record.max_tokens)]
     monthly = project.monthly_max_cost, project.monthly_max_tokens
@@ -60,5 +60,5 @@ def allowance_of(record: Execution | Task, project: Project | None = None) -> Al
             cap = f"{max_tokens:,} tokens"
         else:
             continue
-        return Allowance(True, f"{whose} budget of {cap} is spent. Raise it to go on.")
-    return Allowance(any(cap is not None for _, _, *both in caps for cap in both))
+        return BudgetStatus(True, f"{whose} budget of {cap} is spent. Raise it to go on.")
+    return BudgetStatus(any(cap is not None for _, _, *both in caps for cap in both))

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 from uuid import UUID
 
 from agents.runtime.messages import Run
-from evals.engine.spending import Spend
+from evals.engine.budgets import Spend
 from evals.scoring.cases import Case
 from evals.scoring.results import CaseScore
 
@@ -25,7 +25,7 @@ W = TypeVar("W", bound=Item)
 
 
 @dataclass(slots=True, eq=False)
-class Work(Item):
+class LeasedResult(Item):
     """One result of an execution."""
 
     repeat: int

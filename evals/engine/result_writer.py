@@ -15,8 +15,8 @@ from agents.models import Transcript
 from agents.runtime.messages import Failure
 from evalplatform.lib.bulk import insert_rows, update_rows
 from evalplatform.lib.storage import is_outage
-from evals.engine.spending import Spend, charge
-from evals.engine.work import Report, Work
+from evals.engine.budgets import Spend, charge
+from evals.engine.items import LeasedResult, Report
 from evals.models import Execution, JobResult
 from evals.scoring.results import CaseScore
 
@@ -40,7 +40,9 @@ NOT_STORED = CaseScore(
 )
 
 
-def save_report(execution: Execution, report: Report[Work], held: dict[UUID, UUID | None]) -> None:
+def save_report(
+    execution: Execution, report: Report[LeasedResult], held: dict[UUID, UUID | None]
+) -> None:
     """`held` gives each held result's transcript. Saving a report twice changes nothing."""
     ended = {work.id: work for work in report.ended if work.id in held}
     going_on = held.keys() - ended.keys()
@@ -86,7 +88,9 @@ def save_report(execution: Execution, report: Report[Work], held: dict[UUID, UUI
     execution.save(update_fields=[*counts, "last_activity_at", "updated_at"])
 
 
-def _write_each(write: Callable[[list[Work]], None], works: list[Work]) -> set[Work]:
+def _write_each(
+    write: Callable[[list[LeasedResult]], None], works: list[LeasedResult]
+) -> set[LeasedResult]:
     """Write all that the database takes, together if it can. Return those that it refuses."""
     if not works:
         return set()
@@ -104,7 +108,7 @@ def _write_each(write: Callable[[list[Work]], None], works: list[Work]) -> set[W
 
 
 def _save_transcripts(
-    execution: Execution, held: dict[UUID, UUID | None], works: list[Work]
+    execution: Execution, held: dict[UUID, UUID | None], works: list[LeasedResult]
 ) -> None:
     rows, now = {}, timezone.now()
     for work in works:
@@ -123,16 +127,16 @@ def _save_transcripts(
     held.update({result_id: row["id"] for result_id, row in rows.items()})
 
 
-def _save_endings(held: dict[UUID, UUID | None], works: list[Work]) -> None:
+def _save_endings(held: dict[UUID, UUID | None], works: list[LeasedResult]) -> None:
     endings = [_ending(work, held[work.id]) for work in works]
     update_rows(JobResult, endings, lease_id=None, unsafe_sent=False)
 
 
-def _start(work: Work) -> Row:
+def _start(work: LeasedResult) -> Row:
     return {"started_at": work.started_at, "tries": min(work.tries + 1, MAX_TRIES)}
 
 
-def _ending(work: Work, transcript_id: UUID | None) -> Row:
+def _ending(work: LeasedResult, transcript_id: UUID | None) -> Row:
     score = work.score
     assert score is not None
     return {
