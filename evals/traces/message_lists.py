@@ -18,6 +18,7 @@ from evalplatform.lib.values import Json, Value, digest
 from evals.files.bounds import broken_limit, past_limit
 from evals.files.columns import listed
 from evals.files.json_reader import json_entries
+from evals.files.messages import in_usual_form
 from evals.files.scalars import as_text
 from evals.files.source import decode, located
 from evals.traces.assembly import Recording
@@ -51,7 +52,7 @@ class Logged(Value):
 
     def recording(self, masker: Masker) -> Recording:
         try:
-            messages = read_written_messages(self.messages)
+            messages = read_written_messages(in_usual_form(self.messages))
         except Invalid as error:
             raise Invalid(str(error), field="messages") from None
         if not any(message.role == "user" for message in messages):

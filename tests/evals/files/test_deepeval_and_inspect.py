@@ -1,7 +1,10 @@
+import json
 from pathlib import Path
 
 import pytest
 
+from evals.traces.masking import Masker
+from evals.traces.message_lists import read_log
 from tests.support.files import read, refusal
 
 KINDS = ["json", "jsonl", "csv"]
@@ -81,3 +84,9 @@ def test_metadata_that_is_no_json_object_is_kept_with_a_warning(cell, cause):
     assert cause in warning
     assert warning.endswith(": row 4.")
     assert found.cases[2].metadata == {"metadata": cell}
+
+
+def test_a_log_of_such_messages_keeps_its_calls_too():
+    golden = json.loads((Path(__file__).parent / "samples/deepeval-turns.jsonl").read_bytes())
+    [recording] = read_log(json.dumps(golden["turns"]).encode(), "a.json", Masker(), "a").recordings
+    assert [call.name for call in recording.run.tool_calls] == ["find_order"]
