@@ -6,6 +6,7 @@ from importlib import import_module
 import pytest
 from django.apps import apps
 
+from evalplatform.accounts.models import User
 from evals.cli.verdict import print_verdict
 from evals.files.suite import Suite
 from evals.files.suite_file import load_suite
@@ -15,6 +16,7 @@ from evals.services.suite_export import export_eval_run
 from evals.services.suites import run_suite
 from evals.stats.markdown import markdown_summary
 from tests.support import jobs
+from tests.support.admin import list_url, open_form
 from tests.support.api import Api
 from tests.support.factories import EvalRunFactory, TranscriptFactory
 from tests.support.html_forms import form_at
@@ -115,6 +117,9 @@ def test_a_pass_despite_a_failed_check_says_so_wherever_it_is_shown(
     print_verdict(execution.figures(), ())
     page = words(client.get(execution.get_absolute_url()))
     verdicts = [capsys.readouterr().out, markdown_summary(execution.figures(), None, {})]
+    baseline = run(cases=[WRONG, RIGHT], pass_threshold=50)
+    sides = {"baseline": baseline.pk, "candidate": execution.pk}
+    verdicts.append(words(client.get("/compare", sides)))
     for text in (*verdicts, api.get(path)["warnings"][0], page, exported("html")):
         assert BESIDE_THE_VERDICT in text
 
@@ -160,4 +165,5 @@ def test_a_new_form_requires_all_and_a_stored_eval_run_stays_as_it_was(client, a
     form_at(client, "/eval-runs/new").send()
     saved = EvalRun.objects.order_by("created_at").values_list("require_all", flat=True)
     assert list(saved) == [False, True]
-    assert client.get("/admin/evals/evalrun/add/").context["adminform"].form["require_all"].value()
+    User.objects.filter(pk=admin.pk).update(is_staff=True)
+    assert open_form(client, f"{list_url(EvalRun)}add/")["require_all"] is True
