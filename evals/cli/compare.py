@@ -77,17 +77,15 @@ def compare(
         elif recheck:
             click.echo("No case broke, so there is nothing to recheck.", err=True)
 
-    if warnings := list(candidate.warnings.values()):
-        more["candidate_warnings"] = warnings
+    warnings = list(candidate.warnings.values())
+    more |= {"candidate_warnings": warnings} if warnings else {}
     reasons = reasons_shown(Stored(actor, candidate), comparison)
     if as_json:
         click.echo(json.dumps(comparison.model_dump(mode="json") | more, indent=2))
     else:
         from evals.cli import comparison_view as view
 
-        view.show_comparison(comparison, reasons)
-        for warning in warnings:
-            click.secho(f"Warning: In the candidate, {warning}", fg="yellow")
+        view.show_comparison(comparison, reasons, warnings)
         view.show_diff(diff or [])
         if report:
             view.show_recheck(report)

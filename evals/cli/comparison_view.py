@@ -21,7 +21,9 @@ LOOKS = {
 }
 
 
-def show_comparison(comparison: Comparison, reasons: Mapping[str, Why]) -> None:
+def show_comparison(
+    comparison: Comparison, reasons: Mapping[str, Why], candidate_warnings: Iterable[str] = ()
+) -> None:
     console = _console()
     mark, colour = LOOKS[comparison.verdict]
     if colour == "green" and not wording.is_reassuring(comparison):
@@ -32,6 +34,8 @@ def show_comparison(comparison: Comparison, reasons: Mapping[str, Why]) -> None:
         console.print(line, soft_wrap=True)
     for caveat in comparison.warnings:
         console.print(f"Warning: {caveat.message}", style="yellow", soft_wrap=True)
+    for warning in candidate_warnings:
+        console.print(f"Warning: In the candidate, {warning}", style="yellow", soft_wrap=True)
     if comparison.needs_rescoring and comparison.baseline.revision:
         console.print("`evalplatform compare --rescore` scores both alike first.", soft_wrap=True)
 
