@@ -131,4 +131,4 @@ def test_token_counts_are_read_from_text_or_else_reported():
         return read_log(lines({"messages": MESSAGES, "usage": usage}), "log", Masker(), "shop")
 
     assert log(prompt_tokens="13", completion_tokens="2").recordings[0].run.usage.total_tokens == 15
-    assert "not read: `usage.promptTokens`" in log(promptTokens=13).warnings[0]
+    assert "not read: `usage.words_read`" in log(words_read=13).warnings[0]
