@@ -4,6 +4,8 @@ from django.urls import reverse
 from evals.models import EvalSet
 from tests.support.api import Api
 
+pytestmark = pytest.mark.postgres
+
 NAMES = ["ÉCOLE", "Привет", "ΟΔΟΣ", "Ecole", "É_%", "Éa%"]
 
 
