@@ -1,7 +1,6 @@
 """SIGTERM and Ctrl-C ask a long-running command to stop. Ctrl-C then ends it at once."""
 
 import signal
-import time
 from typing import Any
 
 from evalplatform.lib.dispatch import stopping
@@ -17,9 +16,3 @@ def stop_on_signals() -> None:
 
     for number in SIGNALS:
         signal.signal(number, stop)
-
-
-def wait_for_stop() -> None:
-    # Not `stopping.wait`: the handler runs on this thread, and would find the event's lock held.
-    while not stopping.is_set():
-        time.sleep(POLL_SECONDS)

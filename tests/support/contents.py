@@ -41,7 +41,7 @@ def digest(value):
 def rows():
     """Every value of every table, but for ciphertext, which a restore makes anew."""
     found = {}
-    for model in apps.get_models(include_auto_created=True):
+    for model in filter(lambda m: m._meta.managed, apps.get_models(include_auto_created=True)):
         names = [f.attname for f in model._meta.fields if not isinstance(f, CiphertextField)]
         values = model._base_manager.values_list(*names)
         found[model._meta.label] = sorted(digest(as_numbers(list(row))) for row in values)

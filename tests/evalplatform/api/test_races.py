@@ -18,8 +18,8 @@ DELETE, DELETE_RUN = ("DELETE", "execution/{execution}"), ("DELETE", "eval-run/{
 
 
 def race(first, rival, at):
-    """Both statuses, or None if `first` has too few statements."""
-    statements, rivals = count(), []
+    """Both statuses, and whether a later `at` could end in another way."""
+    statements, rivals, waited = count(), [], []
     on_postgres = connection.vendor == "postgresql"
 
     def waits_for_a_lock():
@@ -41,11 +41,12 @@ def race(first, rival, at):
         if (on_postgres or not connection.in_atomic_block) and next(statements) == at:
             rivals.append(pool.submit(run_rival))
             wait_until(lambda: rivals[0].done() or waits_for_a_lock())
+            waited.append(not rivals[0].done())
         return execute(*arguments)
 
     with ThreadPoolExecutor(1) as pool, connection.execute_wrapper(let_in):
         status = first()
-    return (status, rivals[0].result()) if rivals else None
+    return [status, rivals[0].result() if rivals else rival()], waited == [False]
 
 
 @pytest.mark.parametrize(
@@ -65,10 +66,11 @@ def test_of_two_requests_that_race_one_wins_and_the_other_is_404_or_409(
         def sender(api, method, path, ids=ids):
             return lambda: api.send(method, path.format(**ids)).status_code
 
-        if not (statuses := race(sender(apis[0], *first), sender(apis[1], *rival), at)):
-            break
+        statuses, go_on = race(sender(apis[0], *first), sender(apis[1], *rival), at)
         won, lost = sorted(statuses)
         assert won in (200, 201, 204) and lost in (404, 409), (at, statuses)
         running = Execution.objects.filter(eval_run=ids["run"]).runnable().count()
         assert running == (0 if won == 204 else 1)
+        if not go_on:
+            break
     assert at > 3
