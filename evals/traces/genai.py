@@ -15,7 +15,7 @@ KINDS: dict[str, Kind] = {
     "execute_tool": "tool",
     "retrieval": "retrieval",
 }
-USAGE = {
+USAGE: dict[str, tuple[str, ...]] = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
     "output_tokens": ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
     "total_tokens": ("gen_ai.usage.total_tokens", "llm.usage.total_tokens"),
