@@ -65,7 +65,7 @@ def test_a_gated_run_says_on_a_server_what_it_says_locally(embedded, laptop, mod
     assert "worse" in there.stdout
     assert VARYING.sub("", there.stdout) == VARYING.sub("", here.stdout)
     reports = [(side.folder / "report.xml").read_text() for side in (laptop, embedded)]
-    assert reports[0].count("Regressed") == 16
+    assert reports[0].count('message="Regressed') == 16
     assert VARYING.sub("", reports[0]) == VARYING.sub("", reports[1])
     assert not (laptop.folder / "data/evalplatform.sqlite3").exists()
 
