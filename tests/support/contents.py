@@ -32,6 +32,12 @@ LASTING_KEYS = ("case", "repeat", "input", "expected", "output", "outcome", "sco
 
 owner, _ = ensure_owner()
 
+# Only a team server installs django-rq.
+TEAM_ONLY = {
+    "auth.Permission": {"content_type__app_label": "django_rq"},
+    "contenttypes.ContentType": {"app_label": "django_rq"},
+}
+
 
 def digest(value):
     text = json.dumps(value, sort_keys=True, default=str)
@@ -43,7 +49,9 @@ def rows():
     found = {}
     for model in filter(lambda m: m._meta.managed, apps.get_models(include_auto_created=True)):
         names = [f.attname for f in model._meta.fields if not isinstance(f, CiphertextField)]
-        values = model._base_manager.values_list(*names)
+        values = model._base_manager.exclude(**TEAM_ONLY.get(model._meta.label, {})).values_list(
+            *names
+        )
         found[model._meta.label] = sorted(digest(as_numbers(list(row))) for row in values)
     return found
 
