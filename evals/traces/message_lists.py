@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field, StrictInt, StrictStr
 
-from agents.runtime.formats import content_text, read_usage, read_written_messages, recorded_run
+from agents.runtime.formats import content_text, read_written_messages, recorded_run
 from agents.runtime.messages import Failure, Message, Usage
+from agents.runtime.usage import read_usage
 from evalplatform.lib.errors import Invalid
 from evalplatform.lib.storable import storable
 from evalplatform.lib.values import Json, Value, digest
