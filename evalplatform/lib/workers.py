@@ -73,7 +73,7 @@ def work(*, burst: bool = False) -> None:
     # A worker ends when Redis goes away or forgets it. A new one then registers afresh.
     while not stopping.is_set():
         try:
-            worker = get_worker(worker_class=ThreadWorker, worker_ttl=WORKER_TTL)
+            worker = get_worker(worker_class=f"{__name__}.ThreadWorker", worker_ttl=WORKER_TTL)
             worker.work(burst=burst, logging_level="WARNING")
             if burst:
                 return

@@ -83,8 +83,8 @@ def _post(address: str, body: str, headers: dict[str, str]) -> Outcome:
     if response.ok:
         return Outcome(status=response.status)
     said = excerpt(scrub(response.text, urlsplit(url).path.split("/")), credentials)
-    error = f"The receiver answered {response.status}. {said}".strip()
-    return Outcome(error, response.status, retry_after=retry_after(response.headers) or 0)
+    message = f"The receiver answered {response.status}. {said}".strip()
+    return Outcome(message, response.status, retry_after=retry_after(response.headers) or 0)
 
 
 def _send_mail(parcel: Parcel) -> Outcome:
