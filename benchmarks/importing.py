@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from evalplatform.lib.limits import LIMITS, MB
+from evalplatform_sdk.lib.limits import LIMITS, MB
 
 COMMAND = [sys.executable, "-c", "from evalplatform.cli import main; main()"]
 IMPORT_SECONDS, IMPORT_GROWTH = 20, 12

@@ -16,10 +16,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evals.stats.comparison import compare_results
-from evals.stats.intervals import pass_rate_interval
-from evals.stats.paired import DEFAULT_MARGIN, Differences
-from evals.stats.pairing import Result
+from evalplatform_sdk.stats.comparison import compare_results
+from evalplatform_sdk.stats.intervals import pass_rate_interval
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Differences
+from evalplatform_sdk.stats.pairing import Result
 
 Chances = NDArray[np.float64]
 

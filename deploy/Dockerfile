@@ -8,6 +8,7 @@ COPY pyproject.toml README.md ./
 COPY evalplatform evalplatform
 COPY agents agents
 COPY evals evals
+COPY sdk sdk
 COPY templates templates
 RUN /opt/evalplatform/bin/pip install --no-cache-dir --no-deps . && /opt/evalplatform/bin/pip check
 

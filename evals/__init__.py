@@ -1,0 +1,1 @@
+import evalplatform.aliases  # noqa: F401

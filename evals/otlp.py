@@ -14,7 +14,8 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services import bearer
 from evalplatform.accounts.services.access import find, require_role
 from evalplatform.api.bodies import read_bytes
-from evalplatform.lib.errors import (
+from evalplatform.lib.sizes import check_json_values, too_large
+from evalplatform_sdk.lib.errors import (
     DomainError,
     Forbidden,
     Invalid,
@@ -22,9 +23,8 @@ from evalplatform.lib.errors import (
     IssuerUnavailable,
     NotFound,
 )
-from evalplatform.lib.limits import LIMITS
-from evalplatform.lib.sizes import check_json_values, too_large
-from evalplatform.lib.storable import storable_text
+from evalplatform_sdk.lib.limits import LIMITS
+from evalplatform_sdk.lib.storable import storable_text
 from evals.services.traces.spans import receive_spans
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ Editing an agent or an eval run tomorrow must not change what today's score mean
 
 from typing import Literal
 
-from agents.runtime.specs import AgentSpec, ChatAgent, CommandAgent, Endpoint
-from evalplatform.lib.values import Value, digest
-from evals.scoring.options import RunOptions
+from evalplatform_sdk.lib.values import Value, digest
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, CommandAgent, Endpoint
+from evalplatform_sdk.scoring.options import RunOptions
 
 Answers = Literal["agent", "reference", "saved"]
 

@@ -12,7 +12,7 @@ import click
 import pytest
 
 from evalplatform.cli import COMMANDS
-from evalplatform.lib.limits import Limits, variable
+from evalplatform_sdk.lib.limits import Limits, variable
 from tests.support.installation import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]

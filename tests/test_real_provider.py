@@ -8,7 +8,7 @@ import os
 
 import pytest
 
-from agents.runtime.messages import Run
+from evalplatform_sdk.runtime.messages import Run
 from tests.support.scripted import ScriptedServer, tool_call
 
 QUESTION = "What is 17 plus 25? Use the add tool."

@@ -1,9 +1,9 @@
 from django.db import models
 
 from agents.models.secrets import Secret
-from agents.runtime.specs import Endpoint
 from evalplatform.accounts.models import ProjectRecord, RoleName, ScopedQuerySet
 from evalplatform.lib.fields import CharField, JsonField, TextField
+from evalplatform_sdk.runtime.specs import Endpoint
 
 ENDPOINT_FIELDS = (
     "base_url",

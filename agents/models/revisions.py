@@ -5,12 +5,12 @@ from django.db.models import Q
 
 from agents.models.agents import Agent
 from agents.models.language_models import LanguageModel
-from agents.runtime.specs import AgentSpec, ChatAgent, Endpoint
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
-from evalplatform.lib.credentials import origin_of
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.models import Record
-from evalplatform.lib.values import Value
+from evalplatform_sdk.lib.credentials import origin_of
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, Endpoint
 
 
 class _Stored(Value):

@@ -1,9 +1,9 @@
 from django.db import models
 
 from evalplatform.accounts.models import ProjectRecord, RoleName, ScopedQuerySet
-from evalplatform.lib.credentials import Credentials
 from evalplatform.lib.encryption import decrypt, encrypt
 from evalplatform.lib.fields import CiphertextField, TextField
+from evalplatform_sdk.lib.credentials import Credentials
 
 
 class SecretQuerySet(ScopedQuerySet["Secret"]):

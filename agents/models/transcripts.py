@@ -7,11 +7,11 @@ from django.db.models import Q
 
 from agents.models.agents import Agent, follows_run_visibility
 from agents.models.revisions import Revision
-from agents.runtime.messages import Run, Usage
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
 from evalplatform.accounts.models.standing import Standing
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.listeners import notify
+from evalplatform_sdk.runtime.messages import Run, Usage
 
 # The most that a column of whole numbers holds. A provider may report anything.
 MAX_COUNT = 2**31 - 1

@@ -12,8 +12,8 @@ from agents.models import Transcript
 from agents.pages.editing import open_revision
 from agents.services.conversations import talk, turns_of
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import NotFound
 from evalplatform.web import LongTextField, PageRequest, page, posted, service_errors
+from evalplatform_sdk.lib.errors import NotFound
 
 
 class MessageForm(forms.Form):

@@ -15,9 +15,9 @@ from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import find, require_editable
-from evalplatform.lib.errors import Conflict
 from evalplatform.web import LongTextField, PageRequest, open_record, page, posted, service_errors
 from evalplatform.web.rows import row_errors
+from evalplatform_sdk.lib.errors import Conflict
 
 
 class NameForm(forms.Form):

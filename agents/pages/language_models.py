@@ -14,10 +14,10 @@ from agents.models import LanguageModel
 from agents.services import language_models as service
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import Refused
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform.web.fields import NOT_SENT_BACK, HeadersField, SecretField, example
 from evalplatform.web.filters import clip
+from evalplatform_sdk.lib.errors import Refused
 
 PRICES = ("input", "output", "cached_input", "cache_write")
 

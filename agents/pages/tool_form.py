@@ -4,8 +4,6 @@ from typing import Any
 
 from django import forms
 
-from agents.runtime.specs import Tool
-from evalplatform.lib.values import Json
 from evalplatform.web.fields import (
     ExactTextField,
     HeadersField,
@@ -18,6 +16,8 @@ from evalplatform.web.fields import (
 )
 from evalplatform.web.filters import pretty
 from evalplatform.web.rows import Row, RowsField
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import Tool
 
 TYPES = {
     "string": "Text",

@@ -8,12 +8,12 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, StrictInt, model_validator
 
 from agents.models import LanguageModel
-from agents.runtime.specs import HttpAgent, Tool
 from agents.services.revisions import Draft
 from evalplatform.api.bodies import Body
 from evalplatform.api.errors import Fault, Unprocessable
-from evalplatform.lib.errors import Invalid, NotFound
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import HttpAgent, Tool
 
 
 def _no_tools(value: Any) -> None:

@@ -5,9 +5,9 @@ from rest_framework import serializers
 
 from agents.models import Agent, Revision, RunVisibility
 from agents.rest.language_models import ModelOutput
-from agents.runtime.specs import HttpAgent, Tool
 from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import HttpAgent, Tool
 
 
 class RevisionOutput(RecordOutput):

@@ -7,11 +7,11 @@ from typing import Any
 from rest_framework.renderers import JSONRenderer
 
 from agents.models import Transcript
-from agents.runtime.apis.faults import CONTEXT_WINDOW_EXCEEDED
-from agents.runtime.messages import Failure, Message, Run
 from agents.services.conversations import Turn
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.apis.faults import CONTEXT_WINDOW_EXCEEDED
+from evalplatform_sdk.runtime.messages import Failure, Message, Run
 
 EMPTY_EVENT: Json = dict.fromkeys(
     ["content", "error_message", "tool_calls", "tool_results", "metadata"]

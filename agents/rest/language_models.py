@@ -11,7 +11,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import LanguageModel
-from agents.runtime.specs import Api, Prices
 from agents.services import language_models
 from evalplatform.accounts.models import RoleName
 from evalplatform.api.bodies import Body
@@ -19,8 +18,9 @@ from evalplatform.api.queries import BooleanFilter, RecordFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, RecordOutput
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
-from evalplatform.lib.credentials import Headers, HttpUrl, OneLine
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.credentials import Headers, HttpUrl, OneLine
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import Api, Prices
 
 Count = Annotated[StrictInt, Field(ge=0, le=10**9)]
 CLEARED_BY_NULL = ("prices", "rpm", "tpm", "max_concurrency")

@@ -6,7 +6,7 @@ from rest_framework import serializers
 from agents.models import Transcript
 from agents.rest.events import termination_reason
 from evalplatform.api.serializers import Constant, Output, RecordOutput, TimeField
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 # A traced run also came in through an API.
 TRIGGER_TYPES = {"manual": "manual", "api": "api", "trace": "api", "eval": "eval"}

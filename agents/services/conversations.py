@@ -18,17 +18,17 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import Agent, Revision, Transcript
-from agents.runtime.errors import Halt
-from agents.runtime.messages import Failure, Message, Run
-from agents.runtime.specs import AgentSpec, ChatAgent, HttpAgent
-from agents.runtime.task import Task
-from agents.runtime.turns import as_history
 from agents.services.secrets import open_runtime
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.lib.dispatch import start_thread
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid, NotFound, Refused
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid, NotFound, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.runtime.messages import Failure, Message, Run
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.turns import as_history
 
 logger = logging.getLogger(__name__)
 

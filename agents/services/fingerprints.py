@@ -6,8 +6,8 @@ from django.utils.crypto import salted_hmac
 
 from agents.models import Secret
 from evalplatform.accounts.models import Project
-from evalplatform.lib.credentials import Credentials
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.credentials import Credentials
+from evalplatform_sdk.lib.errors import Refused
 
 SLOT = "fingerprints"
 

@@ -7,16 +7,16 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import LanguageModel, Secret
-from agents.runtime.errors import CallFailed, Halt
-from agents.runtime.messages import Message
-from agents.runtime.specs import Endpoint
 from agents.services.secrets import open_runtime
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.credentials import Credentials, origin_of, split_url
-from evalplatform.lib.errors import Forbidden, Invalid, Refused
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.credentials import Credentials, origin_of, split_url
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
+from evalplatform_sdk.runtime.errors import CallFailed, Halt
+from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.runtime.specs import Endpoint
 
 FIELDS = (
     "name",

@@ -6,19 +6,25 @@ from django.db import transaction
 from django.db.models import Max
 
 from agents.models import Agent, LanguageModel, RecordedAnswer, Revision
-from agents.runtime.messages import Run
-from agents.runtime.spec_checks import check_spec
-from agents.runtime.specs import AgentSpec, ChatAgent, CommandAgent, HttpAgent, RecordedAgent
 from agents.services.secrets import seal
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_role, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform.lib.bulk import insert_rows
-from evalplatform.lib.errors import Conflict, Invalid, Refused
 from evalplatform.lib.listeners import notify
 from evalplatform.lib.models import validate
-from evalplatform.lib.values import Json, digest
+from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
+from evalplatform_sdk.lib.values import Json, digest
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.spec_checks import check_spec
+from evalplatform_sdk.runtime.specs import (
+    AgentSpec,
+    ChatAgent,
+    CommandAgent,
+    HttpAgent,
+    RecordedAgent,
+)
 
 KINDS: dict[str, type[AgentSpec]] = {
     "chat": ChatAgent,

@@ -10,15 +10,15 @@ from django.conf import settings
 from django.db import connections
 
 from agents.models import Secret
-from agents.runtime.specs import Addressed
 from evalplatform.accounts.models import Project
 from evalplatform.accounts.services.access import find
-from evalplatform.lib.credentials import Credentials, origin_of, split_url
-from evalplatform.lib.errors import NotFound, Refused
-from evalplatform.lib.network import NetworkPolicy
+from evalplatform_sdk.lib.credentials import Credentials, origin_of, split_url
+from evalplatform_sdk.lib.errors import NotFound, Refused
+from evalplatform_sdk.lib.network import NetworkPolicy
+from evalplatform_sdk.runtime.specs import Addressed
 
 if TYPE_CHECKING:
-    from agents.runtime.runner import Runtime
+    from evalplatform_sdk.runtime.runner import Runtime
 
 A = TypeVar("A", bound=Addressed)
 OffLoop = Callable[..., Awaitable[Any]]
@@ -77,7 +77,7 @@ def open_runtime(
     off_loop: OffLoop = _on_a_thread,
 ) -> "Runtime":
     """A runtime that can read the project's keys. `off_loop` runs the ORM for it."""
-    from agents.runtime.runner import Runtime
+    from evalplatform_sdk.runtime.runner import Runtime
 
     return Runtime(
         policy=network_policy(),

@@ -7,8 +7,8 @@ from typing import Any
 
 from django import template
 
-from agents.runtime.formats import pair_calls
-from agents.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.runtime.formats import pair_calls
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 
 register = template.Library()
 

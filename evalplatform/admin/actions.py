@@ -14,8 +14,8 @@ from django.utils.html import format_html
 from evalplatform.accounts.models import User
 from evalplatform.admin.display import link_to, url_of
 from evalplatform.admin.site import actor_of
-from evalplatform.lib.errors import DomainError, Forbidden, NotFound, Refused
 from evalplatform.web import service_errors
+from evalplatform_sdk.lib.errors import DomainError, Forbidden, NotFound, Refused
 
 if TYPE_CHECKING:
     from evalplatform.admin.records import RecordAdmin

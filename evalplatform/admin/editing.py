@@ -11,8 +11,8 @@ from evalplatform.accounts.models import Project, User
 from evalplatform.admin.display import is_hidden, name_of
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import actor_of
-from evalplatform.lib.errors import DomainError, Forbidden, NotFound, Refused
 from evalplatform.web import LongTextField, service_errors
+from evalplatform_sdk.lib.errors import DomainError, Forbidden, NotFound, Refused
 
 
 class NotSavedError(Exception):

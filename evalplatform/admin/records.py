@@ -20,7 +20,7 @@ from evalplatform.admin import display
 from evalplatform.admin.actions import require_offered
 from evalplatform.admin.filters import ParentFilter, VisibleFilter
 from evalplatform.admin.site import actor_of
-from evalplatform.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.errors import Invalid, NotFound
 
 STAMPS = ("project", "created_by", "created_at", "updated_at", "id")
 

@@ -14,7 +14,7 @@ from redis import RedisError
 from rq.exceptions import InvalidJobOperation, NoSuchJobError
 
 from evalplatform.admin.site import actor_of, site
-from evalplatform.lib.errors import Forbidden, NotFound, QueueUnavailable, Refused
+from evalplatform_sdk.lib.errors import Forbidden, NotFound, QueueUnavailable, Refused
 
 View = Callable[..., HttpResponse]
 

@@ -10,8 +10,8 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, path, reverse
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.errors import Forbidden
 from evalplatform.web.pages import enter
+from evalplatform_sdk.lib.errors import Forbidden
 
 # The console changes passwords, and the other two would look records up outside their admin.
 UNUSED_ROUTES = ("password_change", "password_change_done", "autocomplete", "view_on_site")

@@ -8,10 +8,10 @@ from django.http import HttpRequest
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evalplatform.api.errors import Fault, Unprocessable
-from evalplatform.lib.limits import LIMITS, variable
 from evalplatform.lib.sizes import check_json_values, check_length, too_large
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json
 
 B = TypeVar("B", bound=BaseModel)
 # Pydantic describes all of its faults or none, at about a kilobyte each.

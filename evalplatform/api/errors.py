@@ -7,11 +7,11 @@ from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from evalplatform.lib import errors
 from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.sizes import too_large
-from evalplatform.lib.storable import storable_text
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib import errors
+from evalplatform_sdk.lib.storable import storable_text
+from evalplatform_sdk.lib.values import Json
 
 STATUS_BY_CODE = {
     "not_found": 404,

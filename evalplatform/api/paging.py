@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from evalplatform.api.errors import Fault, Unprocessable
 from evalplatform.api.queries import parse_query
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 MAX_PAGE = 100
 

@@ -13,7 +13,7 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 
 from evalplatform.api.errors import Unprocessable, faults_in
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from evalplatform.api.paging import PageQuery
 from evalplatform.api.serializers import Output, RecordOutput, ValueField
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key",

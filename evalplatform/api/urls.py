@@ -10,7 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
 from evalplatform.lib.discovery import urlpatterns_in
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 
 @cache

@@ -23,9 +23,9 @@ from evalplatform.accounts.services.access import (
 )
 from evalplatform.api.bodies import parse_body
 from evalplatform.api.errors import MalformedId
-from evalplatform.lib.errors import Forbidden
-from evalplatform.lib.storable import storable_text
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Forbidden
+from evalplatform_sdk.lib.storable import storable_text
+from evalplatform_sdk.lib.values import Json
 
 B = TypeVar("B", bound=BaseModel)
 M = TypeVar("M", bound=models.Model)

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from evalplatform.lib.errors import DomainError
 from evalplatform.lib.storage import DiskFull, is_disk_full
+from evalplatform_sdk.lib.errors import DomainError
 
 # Each command's place, as "module:name", and its line in the help.
 COMMANDS = {

@@ -6,10 +6,10 @@ import click
 from django.conf import settings
 from django.utils import timezone
 
-from evalplatform.lib.errors import Invalid
 from evalplatform.lib.key_file import read_keys
 from evalplatform.operations.backups.creating import create_backup
 from evalplatform.operations.backups.restoring import restore_backup
+from evalplatform_sdk.lib.errors import Invalid
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -1,8 +1,8 @@
 import click
 from django.apps import apps
 
-from evalplatform.lib.errors import Refused
 from evalplatform.operations.keys import generate_key, reencrypt
+from evalplatform_sdk.lib.errors import Refused
 
 
 @click.command()

@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform.accounts.services.sign_in_links import create_link
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
 
 ANY_ADDRESS = ("0.0.0.0", "::")
 

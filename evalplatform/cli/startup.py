@@ -9,7 +9,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db import connection
 
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
 
 
 def start_django(command: str, *, remote: bool = False) -> None:

@@ -16,7 +16,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from evalplatform.lib.storable import storable_text
+from evalplatform_sdk.lib.storable import storable_text
 
 Row = Mapping[str, Any]
 

@@ -6,8 +6,8 @@ from django.core.exceptions import ObjectDoesNotExist
 from django.db import DatabaseError
 from django.db.models import ProtectedError, RestrictedError
 
-from evalplatform.lib.errors import Conflict, DatabaseUnavailable, DomainError, NotFound
 from evalplatform.lib.storage import DiskFull, is_disk_full, is_outage
+from evalplatform_sdk.lib.errors import Conflict, DatabaseUnavailable, DomainError, NotFound
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.db import connections
 from django.utils.module_loading import import_string
 
-from evalplatform.lib.errors import QueueUnavailable
+from evalplatform_sdk.lib.errors import QueueUnavailable
 
 if TYPE_CHECKING:
     from rq import Queue

@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
 from evalplatform.lib.atomic_write import atomic_write
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 
 CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",

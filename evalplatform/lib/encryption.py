@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
 
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet

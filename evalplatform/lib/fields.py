@@ -7,7 +7,7 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
-from evalplatform.lib.storable import storable, storable_text
+from evalplatform_sdk.lib.storable import storable, storable_text
 
 MAYBE_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])|NaN|Infinity")
 

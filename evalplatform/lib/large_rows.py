@@ -7,8 +7,8 @@ from django.db.models import QuerySet, TextField, Value
 from django.db.models.functions import Cast, Coalesce, Length
 
 from evalplatform.lib.batches import BATCH_SIZE
-from evalplatform.lib.limits import MB
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.limits import MB
+from evalplatform_sdk.lib.values import Json
 
 CHARACTERS_AT_ONCE = 2 * MB
 

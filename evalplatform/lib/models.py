@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 
 
 class Record(models.Model):

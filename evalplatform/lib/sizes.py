@@ -6,8 +6,8 @@ from itertools import islice
 
 from django.http import HttpRequest
 
-from evalplatform.lib.errors import TooLarge
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.errors import TooLarge
+from evalplatform_sdk.lib.limits import LIMITS, variable
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 # A value, with the key before it if it has one.

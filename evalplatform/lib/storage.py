@@ -2,7 +2,7 @@
 
 import errno
 
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 
 # SQLite reports a write that was cut short as an I/O error.
 FULL_SQLITE = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")

@@ -8,9 +8,9 @@ from django.db.models import Model
 from filelock import FileLock
 
 from evalplatform.lib.encryption import rotate
-from evalplatform.lib.errors import Refused
 from evalplatform.lib.fields import CiphertextField
 from evalplatform.lib.key_file import add_key, read_keys
+from evalplatform_sdk.lib.errors import Refused
 
 
 @dataclass

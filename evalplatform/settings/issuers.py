@@ -6,7 +6,7 @@ from typing import Literal, Self
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import Field, SecretStr, TypeAdapter, ValidationError, model_validator
 
-from evalplatform.lib.values import Value, digest, first_fault
+from evalplatform_sdk.lib.values import Value, digest, first_fault
 
 # Public-key algorithms only: with a shared secret, whoever can check a token can forge one.
 Algorithm = Literal[

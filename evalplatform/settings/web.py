@@ -4,8 +4,8 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from evalplatform.lib.limits import LIMITS
 from evalplatform.settings import environment as env
+from evalplatform_sdk.lib.limits import LIMITS
 
 BASE_URL = env.text(
     "BASE_URL",

@@ -8,10 +8,10 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from evalplatform.lib import errors
 from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.storage import DiskFull
 from evalplatform.web.pages import is_htmx
+from evalplatform_sdk.lib import errors
 
 # The first that fits: status, heading and icon.
 PAGES: list[tuple[type[errors.DomainError], int, str, str]] = [

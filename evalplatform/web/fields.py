@@ -9,12 +9,12 @@ from uuid import UUID
 from django import forms
 from django.http import QueryDict
 
-from evalplatform.lib.errors import Invalid, NotFound, TooLarge
-from evalplatform.lib.limits import LIMITS, variable
 from evalplatform.lib.sizes import check_json_values
 from evalplatform.web.filters import pretty
 from evalplatform.web.forms import LongTextField
 from evalplatform.web.rows import Row, RowsField
+from evalplatform_sdk.lib.errors import Invalid, NotFound, TooLarge
+from evalplatform_sdk.lib.limits import LIMITS, variable
 
 NOT_SENT_BACK = "What you typed here is secret, so it was not sent back. Enter it again."
 

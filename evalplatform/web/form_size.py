@@ -3,9 +3,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
-from evalplatform.lib.errors import TooLarge
 from evalplatform.lib.sizes import check_length
 from evalplatform.web.errors import explain
+from evalplatform_sdk.lib.errors import TooLarge
 
 
 class FormSizeMiddleware(MiddlewareMixin):

@@ -8,7 +8,7 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
 
-from evalplatform.lib.errors import DomainError, Forbidden, Invalid, NotFound
+from evalplatform_sdk.lib.errors import DomainError, Forbidden, Invalid, NotFound
 
 
 class Renderer(TemplatesSetting):

@@ -12,7 +12,7 @@ from django.utils.cache import patch_cache_control, patch_vary_headers
 
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import find, require_evals, require_role
-from evalplatform.lib.errors import Forbidden, NotFound
+from evalplatform_sdk.lib.errors import Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
 View = Callable[..., HttpResponseBase]

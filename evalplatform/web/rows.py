@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 from django import forms
 from django.forms.boundfield import BoundField
 
-from evalplatform.lib.errors import Invalid
 from evalplatform.web.forms import service_errors
+from evalplatform_sdk.lib.errors import Invalid
 
 
 class Row(forms.Form):

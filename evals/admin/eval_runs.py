@@ -14,7 +14,7 @@ from evalplatform.accounts.models import User
 from evalplatform.admin.actions import Action, ActionForm, delete
 from evalplatform.admin.sharing import GroupGrantAdmin, SharedAdmin, UserGrantAdmin
 from evalplatform.admin.site import site
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 from evals.models import EvalRun, EvalRunGroupGrant, EvalRunUserGrant
 from evals.services.eval_runs import create_eval_run, delete_eval_run, update_eval_run
 from evals.services.forecast import forecast_launch

@@ -10,9 +10,9 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import find
 from evalplatform.admin.site import site
 from evalplatform.lib import dispatch
-from evalplatform.lib.errors import Forbidden, Invalid
 from evalplatform.operations.health import reachable
 from evalplatform.web.pages import enter
+from evalplatform_sdk.lib.errors import Forbidden, Invalid
 from evals.models import Execution
 from evals.services import queue
 

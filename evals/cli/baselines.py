@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.files.baseline import read_baseline
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.stats.sides import Side
 from evals.cli.executions import ID_START, find_execution
-from evals.files.baseline import read_baseline
 from evals.models import Execution
 from evals.services import comparisons
-from evals.stats.sides import Side
 
 ACTIVE = "active"
 

@@ -7,7 +7,14 @@ import click
 
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.projects import ensure_owner
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.stats.recheck import (
+    DEFAULT_REPEATS,
+    FEWEST_REPEATS,
+    MOST_REPEATS,
+    RecheckReport,
+)
+from evalplatform_sdk.stats.sides import compare_sides
 from evals.cli.baselines import baseline_file, stored_baseline
 from evals.cli.conclusion import reasons_shown, write_reports
 from evals.cli.executions import find_execution
@@ -15,8 +22,6 @@ from evals.cli.gate import Gate, gate_options
 from evals.cli.launched import Stored
 from evals.models import Execution
 from evals.services import changes, comparisons
-from evals.stats.recheck import DEFAULT_REPEATS, FEWEST_REPEATS, MOST_REPEATS, RecheckReport
-from evals.stats.sides import compare_sides
 
 
 @click.command()

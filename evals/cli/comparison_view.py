@@ -6,11 +6,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from evals.stats import wording
-from evals.stats.diffs import FieldChange, Piece, abridge
-from evals.stats.parting import CaseComparison, Step
-from evals.stats.recheck import RecheckReport
-from evals.stats.report import CaseChange, Comparison, Why
+from evalplatform_sdk.stats import wording
+from evalplatform_sdk.stats.diffs import FieldChange, Piece, abridge
+from evalplatform_sdk.stats.parting import CaseComparison, Step
+from evalplatform_sdk.stats.recheck import RecheckReport
+from evalplatform_sdk.stats.report import CaseChange, Comparison, Why
 
 ROWS_SHOWN = 10
 LOOKS = {

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from evalplatform_sdk.files.keys import is_assigned
+from evalplatform_sdk.stats.report import Comparison, Why
+from evalplatform_sdk.stats.sides import Side, compare_sides
 from evals.cli.gate import Gate, keys_to_explain, print_run
 from evals.cli.launched import Launched
-from evals.files.keys import is_assigned
 from evals.models import Execution
-from evals.stats.report import Comparison, Why
-from evals.stats.sides import Side, compare_sides
 
 
 def conclude(execution: Launched, baseline: Side | None, gate: Gate, *, as_json: bool) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.errors import Invalid, NotFound
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.values import Json
 from evals.cli.verdict import SHOWN_PER_OUTCOME, Shortfall, first_cases
 from evals.models import Execution, JobResult
 

@@ -13,7 +13,7 @@ from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import find
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform.lib.downloads import Download
-from evalplatform.lib.errors import DomainError, Invalid, NotFound
+from evalplatform_sdk.lib.errors import DomainError, Invalid, NotFound
 from evals.cli.executions import find_execution
 from evals.models import EvalRun, EvalSet
 from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set

@@ -10,11 +10,11 @@ from uuid import UUID
 import click
 from django.db import InterfaceError, OperationalError, connection
 
-from agents.runtime.kinds.processes import kill_all
 from evalplatform.accounts.models import User
 from evalplatform.lib import dispatch
-from evalplatform.lib.errors import Conflict
 from evalplatform.lib.storage import DiskFull
+from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.runtime.kinds.processes import kill_all
 from evals.cli.progress import show_progress
 from evals.engine.enqueue import try_enqueue
 from evals.engine.job import run_job

@@ -11,15 +11,15 @@ from typing import Any
 import click
 
 from evalplatform.lib.downloads import Download
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.files.junit import JUnitCase
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats import wording
+from evalplatform_sdk.stats.markdown import ROWS_SHOWN, markdown_summary
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, check_margin
+from evalplatform_sdk.stats.report import Comparison, Why
 from evals.cli.launched import Launched
 from evals.cli.verdict import UNDECIDED, exit_code, print_verdict
-from evals.files.junit import JUnitCase
-from evals.stats import wording
-from evals.stats.markdown import ROWS_SHOWN, markdown_summary
-from evals.stats.paired import DEFAULT_MARGIN, check_margin
-from evals.stats.report import Comparison, Why
 
 WORSE = 1
 JUNIT_NAME = "comparison with the baseline"

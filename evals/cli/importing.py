@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 from evalplatform.accounts.services.projects import ensure_owner
-from evalplatform.lib.errors import Invalid
-from evals.files.columns import PARTS
-from evals.files.reader import Choices, read_cases
-from evals.files.scalars import as_text
-from evals.files.source import located, read_path
+from evalplatform_sdk.files.columns import PARTS
+from evalplatform_sdk.files.reader import Choices, read_cases
+from evalplatform_sdk.files.scalars import as_text
+from evalplatform_sdk.files.source import located, read_path
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.stats.wording import one_line
 from evals.services.imports import Imported, import_cases
-from evals.stats.wording import one_line
 
 CASES_SHOWN = 5
 

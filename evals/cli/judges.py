@@ -17,13 +17,15 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import find
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform.lib import dispatch
-from evalplatform.lib.errors import Conflict
-from evalplatform.lib.values import Value
+from evalplatform_sdk.files.source import decode, located, read_path
+from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.stats import judge_wording as wording
+from evalplatform_sdk.stats.wording import one_line
 from evals.cli.executions import find_execution
 from evals.cli.following import POLL_SECONDS, interruptible
 from evals.cli.verdict import UNDECIDED
 from evals.engine.job import run_job
-from evals.files.source import decode, located, read_path
 from evals.models import Execution, JudgeTrial
 from evals.models.judge_tasks import JudgeTask
 from evals.services.overwrites import with_suite_reminder
@@ -31,8 +33,6 @@ from evals.services.reviewing import trials
 from evals.services.reviewing.audits import audit_judge
 from evals.services.reviewing.judge_tasks import stop
 from evals.services.reviewing.pairwise import judge_pairwise, pairwise_report
-from evals.stats import judge_wording as wording
-from evals.stats.wording import one_line
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document on stdout."

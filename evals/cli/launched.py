@@ -7,13 +7,13 @@ import click
 
 from evalplatform.accounts.models import User
 from evalplatform.lib.downloads import Download
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.report import Why
+from evalplatform_sdk.stats.sides import Side
 from evals.cli.executions import figures_of, first_shortfalls
 from evals.cli.verdict import Shortfall
 from evals.models import Execution
 from evals.services import changes, comparisons
-from evals.stats.report import Why
-from evals.stats.sides import Side
 
 server_option = click.option(
     "--server", metavar="URL", help="Do it on this server, with the token in EVALPLATFORM_TOKEN."

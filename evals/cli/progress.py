@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 LOG_SECONDS = 10
 

@@ -11,23 +11,23 @@ import click
 
 from evalplatform.lib import dispatch
 from evalplatform.lib.downloads import BLOCK_BYTES, Download
-from evalplatform.lib.errors import Invalid, Refused
-from evalplatform.lib.values import Json
+from evalplatform_sdk.files.keys import assign_keys
+from evalplatform_sdk.files.results_writer import junit_of
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import fingerprint
+from evalplatform_sdk.scoring.warnings import execution_warnings
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Origin, Why
+from evalplatform_sdk.stats.sides import Side, check_baseline
 from evals.cli.baselines import ACTIVE
 from evals.cli.following import interruptible
 from evals.cli.progress import show_progress
 from evals.cli.server import Server, ServerAway
 from evals.cli.verdict import Shortfall, first_cases
-from evals.files.keys import assign_keys
-from evals.files.results_writer import junit_of
-from evals.files.suite import Suite
 from evals.models import Execution
-from evals.scoring.cases import fingerprint
-from evals.scoring.warnings import execution_warnings
 from evals.services.suites import refuse_environment
-from evals.stats.pairing import Result
-from evals.stats.report import Origin, Why
-from evals.stats.sides import Side, check_baseline
 
 POLL_SECONDS = 0.5
 # How long the server may be away, as for an upgrade, before we stop waiting for it.

@@ -5,7 +5,7 @@ import json
 import click
 
 from evalplatform.accounts.services.projects import ensure_owner
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.cli.executions import find_execution
 from evals.cli.launched import Launched, Stored, server_option
 from evals.cli.verdict import exit_code, print_verdict

@@ -8,15 +8,15 @@ import click
 
 from evalplatform.accounts.services.access import find
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.scoring.judging.prompts import conversation
+from evalplatform_sdk.stats.wording import count, one_line, printable
 from evals.cli.executions import find_execution
 from evals.models import JobResult, Review, ReviewItem
-from evals.scoring.judging.prompts import conversation
 from evals.services.overwrites import with_suite_reminder
 from evals.services.reviewing import queue
 from evals.services.reviewing.backlog import backlog
 from evals.services.reviewing.corrections import apply_correction
 from evals.services.reviewing.reviews import add_review, review_item
-from evals.stats.wording import count, one_line, printable
 
 VERDICTS = dict(zip("123", Review.Verdict.values, strict=True))
 

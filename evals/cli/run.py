@@ -7,16 +7,16 @@ import click
 from django.db import transaction
 
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.files.suite_file import load_suite
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evalplatform_sdk.stats.sides import Side
+from evalplatform_sdk.stats.wording import one_line
 from evals.cli.baselines import baseline_file, checked_baseline
 from evals.cli.conclusion import conclude
 from evals.cli.gate import Gate, gate_options
 from evals.cli.launched import Launched, Stored, server_option
-from evals.files.suite import Suite
-from evals.files.suite_file import load_suite
 from evals.services.suites import run_suite
-from evals.stats.paired import DEFAULT_MARGIN
-from evals.stats.sides import Side
-from evals.stats.wording import one_line
 
 
 @click.command()

@@ -9,8 +9,8 @@ from typing import Any
 import requests
 from requests.adapters import HTTPAdapter, Retry
 
-from evalplatform.lib.errors import Invalid, Refused
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.values import Json
 
 TOKEN_VARIABLE = "EVALPLATFORM_TOKEN"
 # To connect, and to wait for an answer: a large suite is stored before its launch returns.

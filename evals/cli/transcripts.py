@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from evalplatform.accounts.services.projects import ensure_owner
-from evals.files.source import located, read_path
+from evalplatform_sdk.files.source import located, read_path
+from evalplatform_sdk.stats.wording import one_line
 from evals.services.traces.recordings import import_log
-from evals.stats.wording import one_line
 
 
 @click.command("import-transcripts")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import click
 
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.wording import listed
+from evalplatform_sdk.stats.wording import one_line, one_line_ending
 from evals.cli.progress import counts, ended_count
-from evals.scoring.wording import listed
-from evals.stats.wording import one_line, one_line_ending
 
 EXIT_CODES = {"passed": 0, "failed": 1}
 UNDECIDED = 3

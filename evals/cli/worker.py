@@ -10,8 +10,8 @@ from django.db import connections
 
 from evalplatform.cli.signals import POLL_SECONDS, stop_on_signals
 from evalplatform.lib.dispatch import join_threads, start_thread, stop_deadline, stopping
-from evalplatform.lib.errors import Refused
 from evalplatform.lib.periodic import start_periodic_tasks
+from evalplatform_sdk.lib.errors import Refused
 from evals.engine.capacity import capacity
 
 CONCURRENCY = 256

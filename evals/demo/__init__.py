@@ -3,7 +3,7 @@
 import click
 
 from evalplatform.accounts.models import Project, User
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 from evals.demo.stage import Stage
 from evals.demo.steps import (
     agent,

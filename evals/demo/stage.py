@@ -12,8 +12,8 @@ from agents.models import Agent, LanguageModel, Revision
 from agents.services.secrets import network_policy
 from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.projects import create_project, organizations_open_to
-from evalplatform.lib.errors import Conflict, NotFound, Refused
-from evalplatform.lib.network import ALLOW_VARIABLE
+from evalplatform_sdk.lib.errors import Conflict, NotFound, Refused
+from evalplatform_sdk.lib.network import ALLOW_VARIABLE
 from evals.demo.scripted import server
 from evals.engine.job import run_job
 from evals.models import EvalRun, EvalSet, Execution

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from django.db.models import F
 
 from agents.models.transcripts import MAX_COUNT
-from agents.runtime.messages import Usage
 from evalplatform.accounts.models import Project
+from evalplatform_sdk.runtime.messages import Usage
 from evals.models import Execution, MonthlySpend
 from evals.models.spending import this_month
 from evals.models.tasks import Task

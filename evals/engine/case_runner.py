@@ -3,16 +3,16 @@
 import logging
 from functools import partial
 
-from agents.runtime.errors import Halt
-from agents.runtime.messages import Failure, Run
-from agents.runtime.runner import Runtime
-from agents.runtime.task import Task
+from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.runtime.messages import Failure, Run
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.scoring.protocol import Context
+from evalplatform_sdk.scoring.results import CaseScore
+from evalplatform_sdk.scoring.scorer import Scorer
 from evals.engine.items import LeasedResult
 from evals.engine.pool import Pool
 from evals.plan import Plan
-from evals.scoring.protocol import Context
-from evals.scoring.results import CaseScore
-from evals.scoring.scorer import Scorer
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import logging
 from uuid import UUID
 
 from evalplatform.lib import dispatch
-from evalplatform.lib.errors import QueueUnavailable
+from evalplatform_sdk.lib.errors import QueueUnavailable
 from evals.models import Execution
 from evals.models.tasks import Task
 

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Generic, TypeVar
 from uuid import UUID
 
-from agents.runtime.messages import Run
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.results import CaseScore
 from evals.engine.budgets import Spend
-from evals.scoring.cases import Case
-from evals.scoring.results import CaseScore
 
 
 @dataclass(slots=True, eq=False)

@@ -12,7 +12,7 @@ from django.db.models import Expression, Model, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from agents.runtime.messages import Failure
+from evalplatform_sdk.runtime.messages import Failure
 from evals.models import Execution, JobResult, Lease
 
 State = JobResult.State

@@ -9,8 +9,8 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from agents.runtime.clock import paused
-from agents.runtime.errors import Halt
+from evalplatform_sdk.runtime.clock import paused
+from evalplatform_sdk.runtime.errors import Halt
 from evals.engine.items import Assignment, Report, W
 
 logger = logging.getLogger(__name__)

@@ -6,9 +6,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.models import RecordedAnswer
-from agents.runtime.messages import Run
-from agents.runtime.runner import Runtime
 from evalplatform.lib.batches import BATCH_SIZE, batches
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.scoring.cases import Case
 from evals.engine import leases, states
 from evals.engine.case_runner import CaseRunner
 from evals.engine.items import LeasedResult, Report
@@ -16,7 +17,6 @@ from evals.engine.result_writer import save_report
 from evals.engine.store import Store
 from evals.models import Execution, JobResult, Lease
 from evals.models.results import JobResultQuerySet
-from evals.scoring.cases import Case
 
 Status = Execution.Status
 

@@ -12,13 +12,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Transcript
-from agents.runtime.messages import Failure
 from evalplatform.lib.bulk import insert_rows, update_rows
 from evalplatform.lib.storage import is_outage
+from evalplatform_sdk.runtime.messages import Failure
+from evalplatform_sdk.scoring.results import CaseScore
 from evals.engine.budgets import Spend, charge
 from evals.engine.items import LeasedResult, Report
 from evals.models import Execution, JobResult
-from evals.scoring.results import CaseScore
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from uuid import UUID, uuid4
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents.runtime.runner import Runtime
 from evalplatform.accounts.models import Project
+from evalplatform_sdk.runtime.runner import Runtime
 from evals.engine.budgets import budget_status
 from evals.engine.items import Assignment, Report, Request, W
 from evals.engine.leases import lapsed

@@ -16,11 +16,11 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.aggregate import Row, decide
+from evalplatform_sdk.stats.intervals import clustered_error, pass_rate_interval
+from evalplatform_sdk.stats.repeats import pass_at_k, pass_hat_k
 from evals.models import Execution
-from evals.scoring.aggregate import Row, decide
-from evals.stats.intervals import clustered_error, pass_rate_interval
-from evals.stats.repeats import pass_at_k, pass_hat_k
 
 
 @dataclass

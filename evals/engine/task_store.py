@@ -10,18 +10,18 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from agents.runtime.runner import Runtime
 from evalplatform.lib.bulk import update_rows
 from evalplatform.lib.frozen import give_way_if_frozen
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.scoring.protocol import Exchange
+from evalplatform_sdk.scoring.results import FunctionResult
 from evals.engine.budgets import Spend, charge
 from evals.engine.items import Item, Report
 from evals.engine.leases import expiry
 from evals.engine.pool import Pool, Runner
 from evals.engine.store import Store
 from evals.models.tasks import Task
-from evals.scoring.protocol import Exchange
-from evals.scoring.results import FunctionResult
 
 T = TypeVar("T", bound=Task)
 

@@ -1,12 +1,12 @@
 """What a client's pickers offer: eval functions and tools."""
 
 from agents.models import Agent
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.registry import describe
 from evals.graphql.context import Context
 from evals.graphql.entities.agents import tools_of
 from evals.graphql.entity import Operations
 from evals.graphql.paging import Page
-from evals.scoring.registry import describe
 
 
 def evals(context: Context) -> Json:

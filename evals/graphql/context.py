@@ -11,7 +11,7 @@ from django.middleware.csrf import CsrfViewMiddleware
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services import bearer
 from evalplatform.accounts.services.access import find, require_evals
-from evalplatform.lib.errors import Forbidden, Invalid, InvalidToken, NotFound
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, InvalidToken, NotFound
 
 PROJECT_HEADER = "X-Project-Id"
 

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from django.db.models import DateTimeField, Q, QuerySet
 
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.columns import as_expression, constant
 from evals.graphql.context import Context
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from graphql import GraphQLError
 
 from evalplatform.lib.database_errors import as_domain_error
-from evalplatform.lib.errors import DomainError, Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import DomainError, Invalid
+from evalplatform_sdk.lib.values import Json
 
 logger = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from django.db.models import F, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.columns import UuidText
 from evals.graphql.entity import Entity, Field
 from evals.graphql.json_filters import matches

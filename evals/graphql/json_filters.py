@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalplatform.lib.values import Json
-from evals.scoring.json_values import difference
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.json_values import difference
 
 
 def matches(operators: Json, value: Any) -> bool:

@@ -17,9 +17,9 @@ from graphql import (
     value_from_ast_untyped,
 )
 
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.limits import LIMITS, variable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.paging import checked_limit
 
 # Room for as many literal ids as one request may ask for.

@@ -1,7 +1,7 @@
 """Writes messages as GraphQL clients read them: a role and parts."""
 
-from agents.runtime.messages import Message
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Message
 
 
 def with_parts(message: Message) -> Json:

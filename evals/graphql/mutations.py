@@ -7,9 +7,9 @@ from django.db import transaction
 
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import find, require_editable
-from evalplatform.lib.errors import Invalid, NotFound
-from evalplatform.lib.values import Json
-from evals.files.bounds import broken_limit, past_limit
+from evalplatform_sdk.files.bounds import broken_limit, past_limit
+from evalplatform_sdk.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Operations, Writer
 from evals.graphql.json_filters import equal

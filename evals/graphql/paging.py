@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
 
 DEFAULT_LIMIT = 10
 # The lists whose `limit` has another default.

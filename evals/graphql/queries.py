@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Operations
 from evals.graphql.paging import Page, checked_limit

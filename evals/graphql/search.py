@@ -3,7 +3,7 @@
 from typing import Any
 
 from evalplatform.accounts.services.access import find
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context
 from evals.graphql.entities import EVAL_RUN, TEST_CASE
 from evals.graphql.entity import Entity, Operations

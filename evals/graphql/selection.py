@@ -10,7 +10,7 @@ from django.db.models import Count, QuerySet
 
 from evalplatform.lib.batches import batches
 from evalplatform.lib.by_ids import with_ids
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.columns import ByCodePoint
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Field

@@ -9,9 +9,9 @@ from pydantic import Field
 from evalplatform.api.bodies import Body, parse_body
 from evalplatform.api.errors import STATUS_BY_CODE, Unprocessable
 from evalplatform.lib.database_errors import as_domain_error
-from evalplatform.lib.errors import DomainError, Invalid, InvalidToken
 from evalplatform.lib.sizes import check_length
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import DomainError, Invalid, InvalidToken
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context, context_of
 from evals.graphql.errors import describe
 from evals.graphql.limits import check_rows, parse_within_limits

@@ -9,10 +9,10 @@ from agents.models.agents import Agent, follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.models import Record
-from evalplatform.lib.values import Json, digest
+from evalplatform_sdk.lib.values import Json, digest
+from evalplatform_sdk.scoring.cases import Case, fingerprint
 from evals.models.eval_runs import EvalRun
 from evals.models.sets import EvalSet
-from evals.scoring.cases import Case, fingerprint
 
 
 def follows_its_source(actor: User, path: str = "") -> Q:

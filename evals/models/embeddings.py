@@ -7,11 +7,11 @@ from django.db import models
 from django.utils import timezone
 
 from agents.models import Secret
-from agents.runtime.specs import Endpoint
 from evalplatform.accounts.models import Project
 from evalplatform.accounts.models.members import AdministeredQuerySet
 from evalplatform.lib.fields import CharField, TextField
 from evalplatform.lib.models import Record
+from evalplatform_sdk.runtime.specs import Endpoint
 from evals.models.cases import TestCase
 from evals.models.eval_runs import EvalRun
 

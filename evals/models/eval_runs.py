@@ -3,11 +3,11 @@ from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from agents.models import Agent, LanguageModel
 from evalplatform.accounts.models import Shared, SharedQuerySet
-from evalplatform.lib.errors import Invalid
 from evalplatform.lib.fields import CharField, JsonField
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models.sets import EvalSet
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.options import RunOptions
 
 
 class EvalRunQuerySet(SharedQuerySet["EvalRun"]):

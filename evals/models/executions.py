@@ -9,11 +9,11 @@ from agents.models.agents import follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.models import Record
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.warnings import execution_warnings
 from evals.models.eval_runs import EvalRun
 from evals.models.sets import EvalSet
 from evals.plan import Plan
-from evals.scoring.warnings import execution_warnings
 
 
 class ExecutionQuerySet(ScopedQuerySet["Execution"]):

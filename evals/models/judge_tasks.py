@@ -8,17 +8,17 @@ from django.db.models import OuterRef, Q
 from django.db.models.functions import Coalesce
 
 from agents.models import LanguageModel
-from agents.runtime.specs import Endpoint
 from evalplatform.accounts.models import ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import CharField, JsonField, TextField
+from evalplatform_sdk.runtime.specs import Endpoint
 from evals.models.executions import Execution
 from evals.models.results import JobResult
 from evals.models.reviews import OfResultQuerySet, Review, follows_result
 from evals.models.tasks import Task, TaskItem
 
 if TYPE_CHECKING:
-    from evals.scoring.judging.pairwise import Preference
-    from evals.scoring.results import CaseScore
+    from evalplatform_sdk.scoring.judging.pairwise import Preference
+    from evalplatform_sdk.scoring.results import CaseScore
 
 
 class JudgeTask(Task):
@@ -86,7 +86,7 @@ class TrialResult(JudgeItem):
 
     @cached_property
     def value(self) -> "CaseScore | None":
-        from evals.scoring.results import CaseScore
+        from evalplatform_sdk.scoring.results import CaseScore
 
         return CaseScore.model_validate(self.ruling) if self.outcome else None
 
@@ -141,6 +141,6 @@ class JudgedPair(JudgeItem):
 
     @cached_property
     def value(self) -> "Preference | None":
-        from evals.scoring.judging.pairwise import Preference
+        from evalplatform_sdk.scoring.judging.pairwise import Preference
 
         return Preference.model_validate(self.ruling) if self.outcome else None

@@ -5,8 +5,8 @@ from agents.models import Agent, Revision
 from evalplatform.accounts.models import ProjectRecord, RoleName, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import JsonField, TextField
 from evalplatform.lib.models import Record
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evals.models.eval_runs import EvalRun
-from evals.stats.paired import DEFAULT_MARGIN
 
 
 class OfAgentQuerySet(ScopedQuerySet):

@@ -8,12 +8,12 @@ from agents.models import Transcript
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import JsonField
 from evalplatform.lib.models import Record
+from evalplatform_sdk.scoring.warnings import result_warnings
 from evals.models.cases import CaseVersion, TestCase, follows_its_source
 from evals.models.executions import Execution
-from evals.scoring.warnings import result_warnings
 
 if TYPE_CHECKING:
-    from evals.scoring.results import FunctionResult
+    from evalplatform_sdk.scoring.results import FunctionResult
 
 
 class JobResultQuerySet(ScopedQuerySet["JobResult"]):
@@ -103,7 +103,7 @@ class JobResult(Record):
     functions = JsonField(default=list, blank=True)
     # [score, passed] by function key: enough for rates, and far quicker to read.
     marks = JsonField(default=dict, blank=True)
-    # Keys of `evals.scoring.warnings.KINDS`.
+    # Keys of `evalplatform_sdk.scoring.warnings.KINDS`.
     warnings = JsonField(default=list, blank=True)
     # A `Failure`, when the outcome is an error.
     error = JsonField(null=True, blank=True)
@@ -130,7 +130,7 @@ class JobResult(Record):
 
     @cached_property
     def function_results(self) -> "list[FunctionResult]":
-        from evals.scoring.results import FunctionResult
+        from evalplatform_sdk.scoring.results import FunctionResult
 
         return [FunctionResult.model_validate(entry) for entry in self.functions]
 

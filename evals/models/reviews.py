@@ -5,9 +5,9 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User
 from evalplatform.accounts.models.scoping import M
-from evalplatform.lib.errors import Conflict
 from evalplatform.lib.fields import TextField
 from evalplatform.lib.models import Record
+from evalplatform_sdk.lib.errors import Conflict
 from evals.models.results import JobResult
 
 

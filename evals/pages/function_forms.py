@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 from django import forms
 
-from evalplatform.lib.values import Json
 from evalplatform.web.fields import (
     ExactTextField,
     HeadersField,
@@ -17,9 +16,10 @@ from evalplatform.web.fields import (
 )
 from evalplatform.web.filters import pretty
 from evalplatform.web.rows import Row, RowsField
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.lineup import spellings
-from evals.scoring.registry import FunctionInfo, describe, lookup
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.lineup import spellings
+from evalplatform_sdk.scoring.registry import FunctionInfo, describe, lookup
 
 SETTING = "setting_"
 REQUIRED = {"": None, "yes": True, "no": False}

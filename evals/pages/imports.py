@@ -12,11 +12,11 @@ from django.urls import path
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, is_htmx, open_record, page, posted, service_errors
-from evals.files.columns import PARTS
-from evals.files.formats import EXTENSIONS
-from evals.files.preview import Preview, preview
-from evals.files.reader import Choices
-from evals.files.source import located, read_stream
+from evalplatform_sdk.files.columns import PARTS
+from evalplatform_sdk.files.formats import EXTENSIONS
+from evalplatform_sdk.files.preview import Preview, preview
+from evalplatform_sdk.files.reader import Choices
+from evalplatform_sdk.files.source import located, read_stream
 from evals.models import EvalSet
 from evals.services.imports import import_cases
 

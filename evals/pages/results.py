@@ -8,13 +8,13 @@ from django.shortcuts import render
 from django.urls import path
 
 from agents.models import Agent
-from agents.runtime.messages import Run
 from evalplatform.web import PageRequest, open_record, page
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.stats.diffs import as_text, diff_words
 from evals.models import JobResult
 from evals.pages.executions.filters import filtered_results
 from evals.pages.transcripts.reading import download_run
 from evals.services.browsing import grid
-from evals.stats.diffs import as_text, diff_words
 
 
 @page()

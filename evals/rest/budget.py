@@ -13,7 +13,7 @@ from evalplatform.api.bodies import Body
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.models import MonthlySpend
 from evals.models.spending import this_month
 from evals.services.control import set_monthly_budget

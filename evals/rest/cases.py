@@ -11,17 +11,17 @@ from rest_framework import mixins, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from agents.runtime.messages import Message, Run
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import RecordFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
-from evals.files.fields import read_input
+from evalplatform_sdk.files.fields import read_input
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Message, Run
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool, FunctionSpec
 from evals.models import CaseVersion, EvalSet, TestCase
-from evals.scoring.cases import Case, ExpectedTool, FunctionSpec
 from evals.services import cases
 
 Input = str | list[Json]

@@ -18,7 +18,7 @@ from evalplatform.api.queries import RecordFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, RecordOutput, TimeField, ValueField
 from evalplatform.api.views import ReadableViewSet
-from evalplatform.lib.values import Json, Value
+from evalplatform_sdk.lib.values import Json, Value
 from evals.models import Channel, Delivery, Event
 from evals.services.guarding import channels, deliveries
 

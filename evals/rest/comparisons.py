@@ -14,15 +14,20 @@ from evalplatform.api.bodies import Body
 from evalplatform.api.queries import parse_query
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.errors import Refused
-from evalplatform.lib.values import Json, Value
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.values import Json, Value
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evalplatform_sdk.stats.parting import CaseComparison
+from evalplatform_sdk.stats.recheck import (
+    DEFAULT_REPEATS,
+    FEWEST_REPEATS,
+    MOST_REPEATS,
+    RecheckReport,
+)
+from evalplatform_sdk.stats.report import Comparison
 from evals.models import Execution, Recheck
 from evals.rest.outputs import ExecutionOutput
 from evals.services import changes, comparisons, rechecks
-from evals.stats.paired import DEFAULT_MARGIN
-from evals.stats.parting import CaseComparison
-from evals.stats.recheck import DEFAULT_REPEATS, FEWEST_REPEATS, MOST_REPEATS, RecheckReport
-from evals.stats.report import Comparison
 
 
 class PairQuery(serializers.Serializer[Any]):

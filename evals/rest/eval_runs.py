@@ -17,11 +17,11 @@ from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.schema import IDEMPOTENCY_KEY
 from evalplatform.api.serializers import RecordOutput
 from evalplatform.api.views import ReadableViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, EvalSet
 from evals.rest.options import OptionsBody
 from evals.rest.outputs import ExecutionOutput
-from evals.scoring.options import RunOptions
 from evals.services.eval_runs import create_eval_run, delete_eval_run, update_eval_run
 from evals.services.launch import launch
 

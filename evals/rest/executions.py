@@ -15,11 +15,11 @@ from evalplatform.api.queries import BooleanFilter, RecordFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.schema import IDEMPOTENCY_KEY
 from evalplatform.api.views import ReadableViewSet
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import Execution
 from evals.rest.budget import BudgetBody
 from evals.rest.options import OptionsBody
 from evals.rest.outputs import ExecutionOutput
-from evals.scoring.options import RunOptions
 from evals.services import control
 from evals.services.follow_ups import rescore
 

@@ -15,7 +15,7 @@ from evalplatform.api.queries import parse_query
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.views import ProjectViewSet
 from evalplatform.lib.downloads import CONTENT_TYPES
-from evals.files.set_writer import SET_FORMATS
+from evalplatform_sdk.files.set_writer import SET_FORMATS
 from evals.models import EvalRun, EvalSet, Execution
 from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set
 from evals.services.suite_export import export_eval_run

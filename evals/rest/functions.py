@@ -7,7 +7,7 @@ from rest_framework.response import Response
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output
 from evalplatform.api.views import ProjectViewSet
-from evals.scoring.registry import describe
+from evalplatform_sdk.scoring.registry import describe
 
 
 class FunctionOutput(Output):

@@ -12,10 +12,10 @@ from rest_framework.response import Response
 
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.limits import LIMITS, MB
-from evalplatform.lib.values import Json
-from evals.files.reader import Choices, read_cases
-from evals.files.source import located, read_stream
+from evalplatform_sdk.files.reader import Choices, read_cases
+from evalplatform_sdk.files.source import located, read_stream
+from evalplatform_sdk.lib.limits import LIMITS, MB
+from evalplatform_sdk.lib.values import Json
 from evals.models import EvalSet
 from evals.services.imports import import_cases
 

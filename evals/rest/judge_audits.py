@@ -17,12 +17,12 @@ from evalplatform.api.queries import RecordFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import BlankAsNull, RecordOutput
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.judge_reports import JudgeAudit, TrialReport
 from evals.models import Execution, JudgeTrial, TrialResult
 from evals.rest.judge_tasks import TASK_FIELDS, JudgeTaskViewSet
 from evals.services.reviewing.audits import audit_judge
 from evals.services.reviewing.trials import adopt, trial_report, try_judge
-from evals.stats.judge_reports import JudgeAudit, TrialReport
 
 
 class TrialBody(Body):

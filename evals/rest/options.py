@@ -5,8 +5,8 @@ from uuid import UUID
 from pydantic import ConfigDict, Field
 
 from evalplatform.api.bodies import Body
-from evalplatform.lib.values import Json
-from evals.scoring.options import RunOptions, UserOptions
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.options import RunOptions, UserOptions
 
 
 class OptionsBody(Body, UserOptions):

@@ -8,9 +8,9 @@ from rest_framework.response import Response
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, ValueField
 from evalplatform.api.views import ProjectViewSet
+from evalplatform_sdk.stats.report import Origin
 from evals.models import Execution
 from evals.services.comparisons import read_side
-from evals.stats.report import Origin
 
 
 class OutcomesOutput(Output):

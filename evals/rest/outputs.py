@@ -5,8 +5,8 @@ from typing import Any
 from rest_framework import serializers
 
 from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import Execution
-from evals.scoring.options import RunOptions
 
 
 class ExecutionOutput(RecordOutput):

@@ -16,11 +16,11 @@ from evalplatform.api.queries import RecordFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import BlankAsNull, RecordOutput
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.judge_reports import PairwiseReport
 from evals.models import Execution, JudgedPair, PairwiseJudgement
 from evals.rest.judge_tasks import TASK_FIELDS, JudgeTaskViewSet
 from evals.services.reviewing.pairwise import WINNERS, judge_pairwise, pairwise_report
-from evals.stats.judge_reports import PairwiseReport
 
 
 class PairwiseBody(Body):

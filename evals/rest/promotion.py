@@ -19,7 +19,7 @@ from evalplatform.api.bodies import Body
 from evalplatform.api.routing import AGENT, routes
 from evalplatform.api.serializers import BlankAsNull, Output, RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.errors import NotFound
+from evalplatform_sdk.lib.errors import NotFound
 from evals.models import EvalRun, PromotionRule, Release
 from evals.rest.outputs import ExecutionOutput
 from evals.services.guarding import promotion

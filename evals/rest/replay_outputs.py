@@ -9,9 +9,9 @@ from django.db.models import F
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from agents.runtime.messages import Usage
 from evalplatform.api.serializers import Constant, Output, RecordOutput, TimeField
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Usage
 from evals.models import Execution, JobResult
 
 STATUSES = {"paused": "running", "cancelled": "failed"}

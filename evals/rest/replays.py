@@ -9,17 +9,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import LanguageModel
-from agents.runtime.specs import ToolMode
 from evalplatform.accounts.services.access import find
 from evalplatform.api.bodies import Body
 from evalplatform.api.routing import AGENT, routes
 from evalplatform.api.schema import IDEMPOTENCY_KEY
-from evalplatform.lib.errors import NotEvaluable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import NotEvaluable
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import ToolMode
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalSet, Execution
 from evals.rest.agent_sets import AgentEvals, RunIds
 from evals.rest.replay_outputs import ReplayDetailOutput, ReplayOutput
-from evals.scoring.options import RunOptions
 from evals.services.launch import replay
 from evals.services.references import latest_runs
 

@@ -6,14 +6,14 @@ from django_filters import CharFilter, ChoiceFilter, UUIDFilter
 from django_filters.rest_framework import FilterSet
 from rest_framework import mixins, serializers
 
-from agents.runtime.messages import Failure, Run
 from evalplatform.api.queries import BooleanFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet
+from evalplatform_sdk.runtime.messages import Failure, Run
+from evalplatform_sdk.scoring.results import FunctionResult
+from evalplatform_sdk.scoring.warnings import KINDS
 from evals.models import Execution, JobResult
-from evals.scoring.results import FunctionResult
-from evals.scoring.warnings import KINDS
 
 RESULTS = JobResult.objects.select_related("case", "version", "transcript").defer(
     "version__content", "transcript__content"

@@ -15,7 +15,7 @@ from evalplatform.api.queries import parse_query
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.models import EmbeddingEndpoint, EvalRun, EvalSet, TestCase
 from evals.rest.cases import CaseOutput
 from evals.rest.eval_runs import EvalRunOutput

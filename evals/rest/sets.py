@@ -16,11 +16,11 @@ from evalplatform.api.queries import RecordFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, RecordOutput
 from evalplatform.api.views import ReadableViewSet
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import EvalSet, TestCase
 from evals.rest.cases import NewCase
 from evals.rest.transcript_choice import TranscriptChoice
-from evals.scoring.cases import Case
 from evals.services import sets
 from evals.services.cases import save_cases
 from evals.services.references import add_transcripts

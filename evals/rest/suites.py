@@ -10,7 +10,7 @@ from evalplatform.api.queries import parse_query
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.schema import IDEMPOTENCY_KEY
 from evalplatform.api.views import ProjectViewSet
-from evals.files.suite import Suite
+from evalplatform_sdk.files.suite import Suite
 from evals.models import Execution
 from evals.rest.outputs import ExecutionOutput
 from evals.services.comparisons import active_baseline, read_side, require_usable

@@ -13,11 +13,11 @@ from agents.models import LanguageModel, Revision
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.schema import IDEMPOTENCY_KEY
 from evalplatform.api.views import ProjectViewSet
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.rest.options import OptionsBody
 from evals.rest.outputs import ExecutionOutput
 from evals.rest.transcript_choice import TranscriptChoice
-from evals.scoring.options import RunOptions
 from evals.services.launch import replay, score_transcripts
 
 

@@ -12,11 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent, Transcript
-from agents.runtime.messages import Run
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, RecordOutput, ValueField
 from evalplatform.api.views import ReadableViewSet
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.runtime.messages import Run
 from evals.rest.imports import read_upload
 from evals.rest.transcript_choice import TranscriptFilter
 from evals.services.traces.recordings import import_log, record_conversation

@@ -11,12 +11,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from agents.runtime.apis.faults import read_fault
-from agents.runtime.errors import Halt
-from agents.runtime.runner import Runtime
-from agents.runtime.specs import Endpoint
-from evalplatform.lib.credentials import Credentials
-from evalplatform.lib.outbound import OutboundError, Response
+from evalplatform_sdk.lib.credentials import Credentials
+from evalplatform_sdk.lib.outbound import OutboundError, Response
+from evalplatform_sdk.runtime.apis.faults import read_fault
+from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.runtime.specs import Endpoint
 from evals.search.ranking import Floats
 from evals.search.vectors import unit
 

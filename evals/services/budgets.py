@@ -6,8 +6,8 @@ from pydantic import Field
 from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Refused
-from evalplatform.lib.values import Value
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.values import Value
 from evals.engine.sweeper import resume_within_budget
 from evals.models import Execution
 from evals.plan import Plan

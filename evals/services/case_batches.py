@@ -15,14 +15,14 @@ from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.lib.batches import BATCH_SIZE
 from evalplatform.lib.bulk import ascending_ids, insert_rows, update_rows
-from evalplatform.lib.errors import Conflict, Invalid
-from evalplatform.lib.limits import LIMITS, variable
-from evalplatform.lib.storable import storable_text
 from evalplatform.lib.transactions import rolled_back
-from evals.files.keys import assign_keys
+from evalplatform_sdk.files.keys import assign_keys
+from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.storable import storable_text
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.registry import lookup
 from evals.models import CaseVersion, EvalSet, TestCase
-from evals.scoring.cases import Case
-from evals.scoring.registry import lookup
 from evals.services.function_secrets import seal_case
 
 Row = dict[str, Any]

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.lib.bulk import update_rows
-from evalplatform.lib.errors import Conflict
+from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import EvalSet, TestCase
-from evals.scoring.cases import Case
 from evals.services.case_batches import check_room, lock_set, save_cases
 
 

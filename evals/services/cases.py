@@ -9,10 +9,10 @@ from django.utils import timezone
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Conflict
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import CaseVersion, EvalSet, TestCase
-from evals.scoring.cases import Case
 from evals.services.case_batches import Saved, check_room, columns_of, lock_set, save_cases
 
 __all__ = ["Saved", "create_case", "delete_cases", "move_case", "save_cases", "update_case"]

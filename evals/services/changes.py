@@ -8,16 +8,14 @@ from typing import NamedTuple
 from uuid import UUID
 
 from agents.models import Revision
-from agents.runtime.messages import Message
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
-from evalplatform.lib.errors import NotFound
-from evalplatform.lib.values import Json
-from evals.models import Execution, JobResult
-from evals.services.comparisons import require_comparable
-from evals.stats.diffs import FieldChange, diff_specs
-from evals.stats.pairing import same_test
-from evals.stats.parting import (
+from evalplatform_sdk.lib.errors import NotFound
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.stats.diffs import FieldChange, diff_specs
+from evalplatform_sdk.stats.pairing import same_test
+from evalplatform_sdk.stats.parting import (
     CaseComparison,
     Parting,
     Row,
@@ -26,8 +24,10 @@ from evals.stats.parting import (
     first_parting_call,
     side_by_side,
 )
-from evals.stats.report import Why
-from evals.stats.wording import case_summary, standing
+from evalplatform_sdk.stats.report import Why
+from evalplatform_sdk.stats.wording import case_summary, standing
+from evals.models import Execution, JobResult
+from evals.services.comparisons import require_comparable
 
 
 class Try(NamedTuple):

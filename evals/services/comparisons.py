@@ -9,13 +9,13 @@ from django.db.models.functions import Cast
 
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
-from evalplatform.lib.errors import Conflict, Refused
+from evalplatform_sdk.lib.errors import Conflict, Refused
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, check_margin
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Comparison, Origin
+from evalplatform_sdk.stats.sides import Side, check_baseline, compare_sides
 from evals.models import Execution, JobResult
 from evals.services.follow_ups import rescore
-from evals.stats.paired import DEFAULT_MARGIN, check_margin
-from evals.stats.pairing import Result
-from evals.stats.report import Comparison, Origin
-from evals.stats.sides import Side, check_baseline, compare_sides
 
 UNFINISHED = {
     "pending": "has not started. Wait until it finishes",

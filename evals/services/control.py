@@ -10,7 +10,7 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import find, require_editable
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Conflict, NotEvaluable
+from evalplatform_sdk.lib.errors import Conflict, NotEvaluable
 from evals.engine import states
 from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue

@@ -16,11 +16,11 @@ from evalplatform.accounts.services.access import (
 )
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Conflict, Invalid
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evalplatform_sdk.scoring.checks import check_specs
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, EvalSet, TestCase
-from evals.scoring.checks import check_specs
-from evals.scoring.options import RunOptions
 from evals.services.function_secrets import refuse_shared_keys, seal_entry
 from evals.services.removal import erase_execution
 

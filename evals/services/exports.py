@@ -7,14 +7,14 @@ from agents.models import Revision
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform.lib.downloads import Download
-from evalplatform.lib.errors import Invalid
 from evalplatform.lib.large_rows import large_rows
-from evals.files.results_writer import junit_of, result_rows
-from evals.files.set_writer import SET_FORMATS, json_line, set_chunks
-from evals.files.sheets import csv_chunks, xlsx_chunks
+from evalplatform_sdk.files.results_writer import junit_of, result_rows
+from evalplatform_sdk.files.set_writer import SET_FORMATS, json_line, set_chunks
+from evalplatform_sdk.files.sheets import csv_chunks, xlsx_chunks
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import EvalSet, Execution, JobResult, TestCase
 from evals.models.cases import TestCaseQuerySet
-from evals.scoring.cases import Case
 from evals.services.report import report_chunks
 from evals.services.result_records import function_keys, result_records
 

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from agents.models import LanguageModel
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals
-from evalplatform.lib.errors import Conflict, Refused
+from evalplatform_sdk.lib.errors import Conflict, Refused
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import CaseVersion, Execution, JobResult
-from evals.scoring.options import RunOptions
 from evals.services.freezing import Order, Pick
 from evals.services.starting import start
 

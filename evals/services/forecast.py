@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from agents.models import LanguageModel, Revision, Transcript
-from agents.runtime.specs import ChatAgent, Endpoint, Tool
-from agents.runtime.task import Task
-from agents.runtime.turns import plan_turns
 from evalplatform.accounts.models import User
+from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.turns import plan_turns
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.lineup import Lineup
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, EvalSet, Execution
 from evals.plan import Plan
-from evals.scoring.cases import Case
-from evals.scoring.lineup import Lineup
-from evals.scoring.options import RunOptions
 from evals.services.freezing import Order, Pick, make_plan
 from evals.services.launch import order_for, take_set, with_replay_functions
 from evals.services.references import case_from

@@ -9,22 +9,22 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from agents.models import LanguageModel, Revision
-from agents.runtime.replay import check_replayable
-from agents.runtime.specs import ChatAgent
 from agents.services.language_models import adopt_first_judge, default_judge
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform.lib.bulk import insert_rows
-from evalplatform.lib.errors import Invalid, NotEvaluable, Refused
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.runtime.replay import check_replayable
+from evalplatform_sdk.runtime.specs import ChatAgent
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.checks import check_cases
+from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.scorer import function_count
 from evals.models import Execution, JobResult, TestCase
 from evals.plan import Answers, Plan
-from evals.scoring.cases import Case
-from evals.scoring.checks import check_cases
-from evals.scoring.options import RunOptions
-from evals.scoring.scorer import function_count
 from evals.services.budgets import require_prices
 from evals.services.function_secrets import seal_options
 

@@ -4,15 +4,15 @@ from typing import Any
 
 from django.utils.crypto import salted_hmac
 
-from agents.runtime.specs import Addressed
 from agents.services.fingerprints import fingerprint_key
 from agents.services.secrets import seal
 from evalplatform.accounts.models import Project
-from evalplatform.lib.credentials import HttpUrl, split_url
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json, digest
-from evals.scoring.cases import Case, FunctionSpec
-from evals.scoring.options import RunOptions
+from evalplatform_sdk.lib.credentials import HttpUrl, split_url
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json, digest
+from evalplatform_sdk.runtime.specs import Addressed
+from evalplatform_sdk.scoring.cases import Case, FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions
 
 ADDRESS_KEYS = ("url", "headers", "secret_id")
 

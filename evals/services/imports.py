@@ -8,13 +8,13 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.transactions import rolled_back
-from evalplatform.lib.values import Json
-from evals.files.reader import CaseFile
-from evals.files.set_writer import shown_input
+from evalplatform_sdk.files.reader import CaseFile
+from evalplatform_sdk.files.set_writer import shown_input
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.wording import count, quote
 from evals.models import EvalSet
 from evals.services.case_batches import Saved, count_changes, save_cases
 from evals.services.sets import ensure_set, set_named
-from evals.stats.wording import count, quote
 
 
 @dataclass(frozen=True)

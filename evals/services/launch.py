@@ -8,11 +8,11 @@ from agents.services.revisions import Draft, add_revision
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Invalid, NotEvaluable, NotFound, Refused
+from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, NotFound, Refused
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, EvalSet, Execution, TestCase
 from evals.models.cases import TestCaseQuerySet
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.options import RunOptions
 from evals.services.freezing import Order, picks_by_id, picks_of
 from evals.services.references import ad_hoc_cases
 from evals.services.starting import start

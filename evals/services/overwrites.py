@@ -9,9 +9,9 @@ from django.db.models import F, Q
 from agents.services.language_models import default_judge
 from evalplatform.accounts.models import AuditEvent, User
 from evalplatform.accounts.services.audit import audit
+from evalplatform_sdk.scoring.wording import listed
+from evalplatform_sdk.stats.wording import count, one_line
 from evals.models import EvalRun, EvalSet
-from evals.scoring.wording import listed
-from evals.stats.wording import count, one_line
 
 APPLIED = "suite.applied"
 NEVER = datetime.min.replace(tzinfo=UTC)

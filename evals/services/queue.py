@@ -10,7 +10,7 @@ from django.db.models.functions import Now
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, Refused
+from evalplatform_sdk.lib.errors import Conflict, Refused
 from evals.engine import states
 from evals.engine.enqueue import try_enqueue
 from evals.models import Execution, JobResult, Lease

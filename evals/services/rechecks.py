@@ -2,15 +2,11 @@
 
 from functools import partial
 
-from agents.runtime.specs import CommandAgent, HttpAgent, RecordedAgent
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
-from evalplatform.lib.errors import Conflict, DomainError, Invalid, Refused
-from evals.models import Execution, Recheck
-from evals.services import comparisons
-from evals.services.control import cancel
-from evals.services.follow_ups import run_again
-from evals.stats.recheck import (
+from evalplatform_sdk.lib.errors import Conflict, DomainError, Invalid, Refused
+from evalplatform_sdk.runtime.specs import CommandAgent, HttpAgent, RecordedAgent
+from evalplatform_sdk.stats.recheck import (
     DEFAULT_REPEATS,
     FEWEST_REPEATS,
     MOST_REPEATS,
@@ -18,6 +14,10 @@ from evals.stats.recheck import (
     read_recheck,
     summarize,
 )
+from evals.models import Execution, Recheck
+from evals.services import comparisons
+from evals.services.control import cancel
+from evals.services.follow_ups import run_again
 
 
 def start_recheck(

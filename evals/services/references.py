@@ -7,12 +7,12 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from agents.models import Agent, Transcript
-from agents.runtime.turns import reference_input
 from evalplatform.accounts.models import Project, User
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Invalid, NotFound, Refused
+from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused
+from evalplatform_sdk.runtime.turns import reference_input
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool
 from evals.models import EvalSet, JobResult
-from evals.scoring.cases import Case, ExpectedTool
 from evals.services.case_batches import CaseWriter, Saved, columns_of, save_cases
 
 MAX_CHOSEN = 10_000

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 from evals.models import Execution
 
 
@@ -18,8 +18,8 @@ def check_for_regression(execution: Execution) -> None:
 def mark_if_worse(execution_id: UUID) -> None:
     """Only within an eval run, since whoever sees one of its executions sees them all."""
     # Imported here, so that a run in which nothing failed does not wait for them.
+    from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
     from evals.services.comparisons import compare_whole, default_baseline
-    from evals.stats.paired import DEFAULT_MARGIN
 
     suspects = Execution.objects.whole().filter(eval_run__isnull=False, fail_count__gt=0)
     execution = suspects.select_related("agent", "revision").filter(pk=execution_id).first()

@@ -9,9 +9,9 @@ from django.db.models import Count
 from django.template.loader import get_template
 from django.templatetags.static import static
 
-from agents.runtime.messages import Run
-from evalplatform.lib.values import Json
-from evals.files.scalars import as_text
+from evalplatform_sdk.files.scalars import as_text
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Run
 from evals.models import Execution
 from evals.models.results import JobResultQuerySet
 from evals.services.result_records import result_records

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from agents.runtime.messages import Run
 from evalplatform.lib.large_rows import large_rows
-from evalplatform.lib.values import Json
-from evals.files.set_writer import shown_input
+from evalplatform_sdk.files.set_writer import shown_input
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import Execution, JobResult
 from evals.models.results import JobResultQuerySet
-from evals.scoring.cases import Case
 
 # Read as plain values: model instances refer to each other, and would wait for the collector.
 FIELDS = (

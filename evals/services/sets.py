@@ -9,8 +9,8 @@ from agents.models import Agent
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.errors import Conflict
 from evals.models import EvalSet, TestCase
 
 

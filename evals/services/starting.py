@@ -6,8 +6,8 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from evalplatform.accounts.models import AuditEvent, Project, User
-from evalplatform.lib.errors import Conflict, Invalid, QueueUnavailable
-from evalplatform.lib.values import digest
+from evalplatform_sdk.lib.errors import Conflict, Invalid, QueueUnavailable
+from evalplatform_sdk.lib.values import digest
 from evals.engine.enqueue import enqueue
 from evals.models import Execution
 from evals.services.freezing import Order, freeze

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from agents.models import Revision
-from agents.runtime.messages import Run
-from agents.runtime.specs import ChatAgent, Endpoint
 from agents.services.language_models import default_judge
 from agents.services.revisions import MODEL_KEYS
 from evalplatform.accounts.models import RightsMode, User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform.lib.downloads import Download
-from evalplatform.lib.errors import Invalid, Refused
-from evalplatform.lib.values import Json
-from evals.files.set_writer import case_record
-from evals.files.suite_writer import recorded_suite, suite_chunks
+from evalplatform_sdk.files.set_writer import case_record
+from evalplatform_sdk.files.suite_writer import recorded_suite, suite_chunks
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.registry import lookup
 from evals.models import EvalRun, TestCase
-from evals.scoring.cases import Case
-from evals.scoring.registry import lookup
 from evals.services.freezing import picks_by_id, picks_of
 
 NOTE = "No key is in this file. On another installation, add `api_key_env` or `headers`."

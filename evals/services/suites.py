@@ -3,17 +3,17 @@
 from collections.abc import Callable
 
 from agents.models import Agent, Revision
-from agents.runtime.specs import CommandAgent, Endpoint
 from agents.services.agents import create_agent
 from agents.services.language_models import resolve_model
 from agents.services.revisions import MODEL_KEYS, Draft, add_revision
 from evalplatform.accounts.models import Project, RightsMode, RoleName, User
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.accounts.services.sharing import share
-from evalplatform.lib.errors import Refused
-from evals.files.suite import Suite
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.runtime.specs import CommandAgent, Endpoint
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, EvalSet, Execution
-from evals.scoring.options import RunOptions
 from evals.services.case_batches import save_cases
 from evals.services.eval_runs import create_eval_run, update_eval_run
 from evals.services.freezing import Order

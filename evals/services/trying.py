@@ -3,12 +3,12 @@
 from agents.models import Agent, LanguageModel
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
-from evalplatform.lib.errors import NotEvaluable
+from evalplatform_sdk.lib.errors import NotEvaluable
+from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.stats.wording import one_line
 from evals.models import EvalRun, Execution, TestCase
-from evals.scoring.options import RunOptions
 from evals.services.freezing import Order, picks_by_id
 from evals.services.starting import start
-from evals.stats.wording import one_line
 
 
 def try_on_case(

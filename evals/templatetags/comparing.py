@@ -5,11 +5,11 @@ from typing import Any
 from django import template
 
 from agents.models import Revision
+from evalplatform_sdk.stats import wording
+from evalplatform_sdk.stats.axis import Axis
+from evalplatform_sdk.stats.diffs import Piece, diff_answers, marked_up
+from evalplatform_sdk.stats.report import Change
 from evals.services.changes import standing_of, visible_diff
-from evals.stats import wording
-from evals.stats.axis import Axis
-from evals.stats.diffs import Piece, diff_answers, marked_up
-from evals.stats.report import Change
 
 register = template.Library()
 

@@ -4,8 +4,8 @@ from django import template
 from django.utils.text import capfirst
 
 from evalplatform.web.filters import score
+from evalplatform_sdk.scoring.registry import describe
 from evals.models import Execution, JobResult
-from evals.scoring.registry import describe
 
 register = template.Library()
 

@@ -7,7 +7,7 @@ from django.template.context import Context
 from django.utils.dateparse import parse_datetime
 
 from agents.models import Agent, Revision
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.models import EvalRun, Execution, Schedule, Tick
 from evals.services.guarding import promotion, schedules
 

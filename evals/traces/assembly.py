@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from agents.runtime.formats import pair_calls
-from agents.runtime.messages import Failure, Message, Run, Usage
-from agents.runtime.thinking import split_thinking
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import pair_calls
+from evalplatform_sdk.runtime.messages import Failure, Message, Run, Usage
+from evalplatform_sdk.runtime.thinking import split_thinking
 from evals.traces.conversation import calls_tools, conversation, ends_with_answer
 from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Step

@@ -5,10 +5,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from agents.runtime.messages import Usage
-from agents.runtime.usage import read_usage
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Usage
+from evalplatform_sdk.runtime.usage import read_usage
 
 
 def first(attributes: Json, *names: str) -> Any:

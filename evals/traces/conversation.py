@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from agents.runtime.formats import pair_calls
-from agents.runtime.messages import Message, ToolCall
+from evalplatform_sdk.runtime.formats import pair_calls
+from evalplatform_sdk.runtime.messages import Message, ToolCall
 from evals.traces.steps import Step
 
 # How far back a call looks for the one that it continues.

@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agents.runtime.formats import as_text
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import as_text
 from evals.traces.attributes import first, structured
 from evals.traces.steps import RawSpan
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agents.runtime.formats import as_text, content_text, read_call, read_messages
-from agents.runtime.messages import Message
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import as_text, content_text, read_call, read_messages
+from evalplatform_sdk.runtime.messages import Message
 from evals.traces.attributes import first, numbered, structured, usage_in
 from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Kind, RawSpan

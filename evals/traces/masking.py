@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from agents.runtime.messages import Message, ToolCall
-from evalplatform.lib.errors import Invalid
-from evals.scoring import time_limit
-from evals.scoring.patterns import compiled
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.runtime.messages import Message, ToolCall
+from evalplatform_sdk.scoring import time_limit
+from evalplatform_sdk.scoring.patterns import compiled
 from evals.traces.attributes import structured
 
 if TYPE_CHECKING:

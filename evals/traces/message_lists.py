@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field, StrictInt, StrictStr
 
-from agents.runtime.formats import content_text, read_written_messages, recorded_run
-from agents.runtime.messages import Failure, Message, Usage
-from agents.runtime.usage import read_usage
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json, Value, digest
-from evals.files.bounds import broken_limit, past_limit
-from evals.files.columns import listed
-from evals.files.json_reader import json_entries
-from evals.files.messages import in_usual_form
-from evals.files.scalars import as_text
-from evals.files.source import decode, located
+from evalplatform_sdk.files.bounds import broken_limit, past_limit
+from evalplatform_sdk.files.columns import listed
+from evalplatform_sdk.files.json_reader import json_entries
+from evalplatform_sdk.files.messages import in_usual_form
+from evalplatform_sdk.files.scalars import as_text
+from evalplatform_sdk.files.source import decode, located
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json, Value, digest
+from evalplatform_sdk.runtime.formats import content_text, read_written_messages, recorded_run
+from evalplatform_sdk.runtime.messages import Failure, Message, Usage
+from evalplatform_sdk.runtime.usage import read_usage
 from evals.traces.assembly import Recording
 from evals.traces.masking import Masker
 

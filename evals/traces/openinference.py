@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from agents.runtime.formats import as_text, read_call, read_messages
-from agents.runtime.messages import Message, Role
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import as_text, read_call, read_messages
+from evalplatform_sdk.runtime.messages import Message, Role
 from evals.traces.attributes import first, numbered, structured, usage_in
 from evals.traces.instrumentors import content_advice
 from evals.traces.steps import Kind, RawSpan

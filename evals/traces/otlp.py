@@ -14,9 +14,9 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2 as trace
 
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.storable import storable
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.storable import storable
+from evalplatform_sdk.lib.values import Json
 from evals.traces.steps import RawSpan, Rejections
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"

@@ -1,9 +1,9 @@
 """Turns a span into a step, by whichever convention it follows, and masks it."""
 
-from agents.runtime.formats import as_text
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
-from evals.files.bounds import broken_limit, past_limit
+from evalplatform_sdk.files.bounds import broken_limit, past_limit
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import as_text
 from evals.traces import genai, openinference
 from evals.traces.attributes import first, structured
 from evals.traces.frameworks import with_genai_names

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from agents.runtime.messages import Message, ToolCall, Usage
-from evalplatform.lib.values import Json, Value
+from evalplatform_sdk.lib.values import Json, Value
+from evalplatform_sdk.runtime.messages import Message, ToolCall, Usage
 
 Kind = Literal["agent", "model", "tool", "retrieval", "other"]
 

@@ -20,7 +20,7 @@ from agents.services.revisions import Draft
 from evalplatform.accounts.models import Membership, ProjectRecord, User
 from evalplatform.accounts.services.projects import ensure_project
 from evalplatform.accounts.services.sharing import Grants, share
-from evals.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.cases import FunctionSpec
 from evals.services.eval_runs import create_eval_run
 from evals.services.launch import launch, replay
 from evals.services.references import add_transcripts

@@ -1,8 +1,8 @@
 import pytest
 from django.template import Context, Template
 
-from agents.runtime.messages import Message, Run, ToolCall
 from agents.templatetags.conversation import Step, turns_of
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 
 
 def draw(source, arguments=""):

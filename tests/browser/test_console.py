@@ -2,8 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from agents.models import Transcript
-from agents.runtime.messages import Message, Run, ToolCall
 from evalplatform.accounts.models import Membership
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 from evals.services.launch import launch
 from tests.support import jobs
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look

@@ -4,8 +4,8 @@ from dataclasses import fields
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from evalplatform.lib.limits import Limits, variable
 from evalplatform.settings import environment as env
+from evalplatform_sdk.lib.limits import Limits, variable
 from scripts.reference import pages
 from tests.support.installation import ROOT
 

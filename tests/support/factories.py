@@ -8,16 +8,16 @@ from django.utils import timezone
 from factory.django import DjangoModelFactory
 
 from agents.models import Agent, LanguageModel, Revision, Secret, Transcript
-from agents.runtime.messages import Failure, Message, Run, Usage
 from evalplatform.accounts.models import Membership, Organization, Project, User
 from evalplatform.accounts.services.projects import create_roles
-from evalplatform.lib.credentials import origin_of
+from evalplatform_sdk.lib.credentials import origin_of
+from evalplatform_sdk.runtime.messages import Failure, Message, Run, Usage
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
 from evals.engine import states
 from evals.engine.items import LeasedResult, Report
 from evals.engine.result_writer import save_report
 from evals.models import CaseVersion, EvalRun, EvalSet, TestCase
-from evals.scoring.cases import Case
-from evals.scoring.results import CaseScore, FunctionResult
 from evals.services.launch import launch
 from tests.support import jobs
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from agents.runtime.messages import Message, Run, ToolCall
-from evalplatform.lib.errors import Invalid
-from evals.files.reader import Choices, read_cases
-from evals.scoring.cases import Case, ExpectedTool, FunctionSpec
+from evalplatform_sdk.files.reader import Choices, read_cases
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool, FunctionSpec
 
 
 def read(content, name="cases.csv", **choices):

@@ -26,7 +26,7 @@ def without_settings(env):
 
 
 def plain_environment():
-    return without_settings(os.environ) | {"PYTHONPATH": str(ROOT)}
+    return without_settings(os.environ) | {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'sdk'}"}
 
 
 class Installation:

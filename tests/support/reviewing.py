@@ -3,7 +3,7 @@
 import json
 import re
 
-from evals.files.suite_file import load_suite
+from evalplatform_sdk.files.suite_file import load_suite
 from evals.models import ReviewItem
 from evals.services.reviewing.queue import draw_sample
 from evals.services.reviewing.reviews import review_item

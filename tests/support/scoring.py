@@ -1,10 +1,10 @@
 """Small cases and runs for tests of scoring."""
 
-from agents.runtime.messages import Message, Run, ToolCall
-from evals.scoring.cases import Case
-from evals.scoring.options import RunOptions
-from evals.scoring.protocol import Context
-from evals.scoring.scorer import Scorer
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.protocol import Context
+from evalplatform_sdk.scoring.scorer import Scorer
 
 
 def case_of(expected=None, *, asks="Question?", **fields):

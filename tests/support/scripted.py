@@ -16,7 +16,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain, count, repeat
 from typing import Any
 
-from evalplatform.lib.outbound import NetworkPolicy
+from evalplatform_sdk.lib.outbound import NetworkPolicy
 
 LOOPBACK = NetworkPolicy.parse("127.0.0.0/8, ::1")
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}

@@ -25,8 +25,8 @@ def fill(folder):
     from evalplatform.accounts.services.projects import ensure_owner
     from evalplatform.accounts.services.sharing import Grants, share
     from evalplatform.lib import dispatch
+    from evalplatform_sdk.files.suite_file import load_suite
     from evals.demo import fill_demo
-    from evals.files.suite_file import load_suite
     from evals.models import CaseEmbedding
     from evals.services.reviewing.reviews import add_review
     from evals.services.suites import run_suite

@@ -12,7 +12,7 @@ from evalplatform.admin.actions import Action, delete
 from evalplatform.admin.editing import EditableAdmin
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import site
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 
 
 @admin.register(User, site=site)

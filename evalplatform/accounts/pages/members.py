@@ -13,8 +13,8 @@ from evalplatform.accounts.pages.fields import RoleField, offer, show_form, show
 from evalplatform.accounts.services import invitations, members
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.accounts.services.passwords import create_reset_link
-from evalplatform.lib.storable import storable_text
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.lib.storable import storable_text
 
 
 class RoleForm(forms.Form):

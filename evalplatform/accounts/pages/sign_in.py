@@ -18,8 +18,8 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.pages.fields import sign_in_issuers
 from evalplatform.accounts.services.attempts import WINDOW_MINUTES
 from evalplatform.accounts.services.sign_in_links import redeem_link
-from evalplatform.lib.errors import InvalidToken
 from evalplatform.web.pages import PROJECT_KEY
+from evalplatform_sdk.lib.errors import InvalidToken
 
 
 class SignInForm(AuthenticationForm):

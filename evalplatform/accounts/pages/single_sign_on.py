@@ -16,9 +16,9 @@ from evalplatform.accounts.pages.join import welcome
 from evalplatform.accounts.pages.sign_in import start_session
 from evalplatform.accounts.services.identities import link_identity, user_of_identity
 from evalplatform.accounts.services.invitations import accept_invitation
-from evalplatform.lib.errors import DomainError, NotFound, Refused
-from evalplatform.lib.values import Json
 from evalplatform.settings.issuers import Issuer
+from evalplatform_sdk.lib.errors import DomainError, NotFound, Refused
+from evalplatform_sdk.lib.values import Json
 
 ERRAND_KEY = "oidc_errand"
 

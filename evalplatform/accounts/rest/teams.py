@@ -15,7 +15,7 @@ from evalplatform.api.bodies import Body
 from evalplatform.api.queries import RecordFilter, SearchFilter
 from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 
 class TeamChanges(Body):

@@ -16,8 +16,8 @@ from evalplatform.api.queries import parse_query
 from evalplatform.api.routing import routes
 from evalplatform.api.serializers import BlankAsNull, Output, RecordOutput
 from evalplatform.api.views import ApiViewSet, ProjectViewSet
-from evalplatform.lib.errors import Forbidden
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Forbidden
+from evalplatform_sdk.lib.values import Json
 
 
 class ClientOutput(Output):

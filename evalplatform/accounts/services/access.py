@@ -9,7 +9,7 @@ from django.db import models
 
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import EntitlementRequired, Forbidden, NotFound
+from evalplatform_sdk.lib.errors import EntitlementRequired, Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from evalplatform.accounts.models import Attempt
 from evalplatform.accounts.models.credentials import hash_secret
-from evalplatform.lib.errors import Refused
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
 
 WINDOW_MINUTES = 15
 # A whole office may share one address.

@@ -2,7 +2,7 @@
 
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services import tokens
-from evalplatform.lib.errors import InvalidToken
+from evalplatform_sdk.lib.errors import InvalidToken
 
 __all__ = ["InvalidToken", "authenticate"]
 

@@ -3,8 +3,8 @@
 from django.conf import settings
 
 from evalplatform.accounts.models import Identity, User
-from evalplatform.lib.errors import Conflict, Invalid, NotFound, Refused
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Conflict, Invalid, NotFound, Refused
 
 
 def require_known_issuer(issuer: str) -> None:

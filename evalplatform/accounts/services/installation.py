@@ -9,8 +9,8 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.local import set_active
 from evalplatform.accounts.services.members import enrol
 from evalplatform.accounts.services.projects import default_project
-from evalplatform.lib.errors import Forbidden, Invalid, Refused
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
 
 ORGANIZATION_FIELDS = ("name", "contact_email", "evals_enabled")
 ACCOUNT_FIELDS = ("first_name", "last_name", "email", "is_staff")

@@ -10,8 +10,8 @@ from evalplatform.accounts.models.credentials import hash_secret, new_secret
 from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.members import enrol
-from evalplatform.lib.errors import NotFound
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import NotFound
 
 LIFETIME = timedelta(days=7)
 GONE = "This invitation has been used, withdrawn or has expired. Ask for a new one."

@@ -6,8 +6,8 @@ from evalplatform.accounts.models import Membership, Project, User
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.members import change_role, create_user, enrol
 from evalplatform.accounts.services.projects import default_project, ensure_owner
-from evalplatform.lib.errors import NotFound, Refused
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import NotFound, Refused
 
 
 def user_named(name: str) -> User:

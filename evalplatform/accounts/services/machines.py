@@ -7,8 +7,8 @@ from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.identities import require_known_issuer
 from evalplatform.accounts.services.members import create_user, enrol
-from evalplatform.lib.errors import Conflict, Invalid
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Conflict, Invalid
 
 
 @transaction.atomic

@@ -20,8 +20,8 @@ from evalplatform.accounts.models import (
 from evalplatform.accounts.services.access import find, require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.sharing import drop_grants
-from evalplatform.lib.errors import Conflict, Invalid, NotFound
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Conflict, Invalid, NotFound
 
 # Kept for the installation's owner, since `ensure_owner` makes whoever has it a superuser.
 OWNER_NAME = "owner"

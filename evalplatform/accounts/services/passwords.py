@@ -12,7 +12,7 @@ from evalplatform.accounts.models import Membership, RoleName, User
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.accounts.services.attempts import begin_attempt
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Forbidden, NotFound, Refused
+from evalplatform_sdk.lib.errors import Forbidden, NotFound, Refused
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from evalplatform.accounts.models import Membership, Organization, Project, Role
 from evalplatform.accounts.services.access import require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.members import OWNER_NAME, enrol
-from evalplatform.lib.errors import Forbidden, Invalid
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Forbidden, Invalid
 
 DEFAULT_NAME = "Default"
 

@@ -12,8 +12,8 @@ from pydantic import Field
 from evalplatform.accounts.models import Project, RightsMode, Role, Shared, Team, User
 from evalplatform.accounts.services.access import require_manager
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Value
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Value
 
 Rights = Literal["read", "write"]
 ACTIONS: dict[Rights, str] = {"read": "view", "write": "change"}

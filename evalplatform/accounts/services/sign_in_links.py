@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from evalplatform.accounts.models import SignInLink, User
 from evalplatform.accounts.models.credentials import hash_secret, new_secret
-from evalplatform.lib.errors import InvalidToken, Refused
+from evalplatform_sdk.lib.errors import InvalidToken, Refused
 
 LIFETIME = timedelta(hours=24)
 

@@ -9,8 +9,8 @@ from django.db import transaction
 from evalplatform.accounts.models import Project, RoleName, Team, User
 from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Invalid
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Invalid
 
 
 @transaction.atomic

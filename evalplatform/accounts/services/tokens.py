@@ -9,8 +9,8 @@ from evalplatform.accounts.models import ApiToken, Project, RoleName, User
 from evalplatform.accounts.models.credentials import hash_secret, new_secret
 from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Forbidden, Invalid, InvalidToken
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, InvalidToken
 
 # Lets a secret scanner, and us, tell a token from other text.
 PREFIX = "evp_"

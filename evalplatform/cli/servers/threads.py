@@ -11,9 +11,9 @@ from waitress.server import create_server
 
 from evalplatform.cli.signals import POLL_SECONDS, stop_on_signals
 from evalplatform.lib import dispatch
-from evalplatform.lib.limits import LIMITS
 from evalplatform.lib.periodic import start_periodic_tasks
 from evalplatform.wsgi import application
+from evalplatform_sdk.lib.limits import LIMITS
 
 
 def serve(listener: socket.socket) -> None:

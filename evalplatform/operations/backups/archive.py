@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from evalplatform.lib.atomic_write import atomic_write
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 
 FORMAT = 1
 MANIFEST = "manifest.json"

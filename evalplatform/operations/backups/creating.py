@@ -4,9 +4,9 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from evalplatform.lib.errors import Refused
 from evalplatform.operations.backups import archive, rows
 from evalplatform.operations.backups.schema import Schema
+from evalplatform_sdk.lib.errors import Refused
 
 
 def create_backup(path: Path) -> archive.Manifest:

@@ -9,11 +9,11 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 
-from evalplatform.lib.errors import Invalid, Refused
 from evalplatform.lib.listeners import notify
 from evalplatform.operations import keys
 from evalplatform.operations.backups import archive, rows
 from evalplatform.operations.backups.schema import Schema, Tables
+from evalplatform_sdk.lib.errors import Invalid, Refused
 
 # Migrating fills these by itself. The backup's replace them, since its rows refer to their ids.
 SELF_FILLED = ("auth_permission", "django_content_type")

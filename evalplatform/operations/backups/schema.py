@@ -6,7 +6,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
 
 Migration = tuple[str, str]
 Tables = dict[str, type[Model]]

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agents.runtime.messages import Message, ToolCall
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Message, ToolCall
 
 INTENTS = {
     "emergency": r"\b(fire|smoke|injured|lawyer|chargeback|manager|real person)\b",

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from agents.runtime.formats import read_messages, write_message
-from agents.runtime.messages import Message
-from agents.runtime.model_client import BYTES_PER_TOKEN
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.runtime.formats import read_messages, write_message
+from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.runtime.model_client import BYTES_PER_TOKEN
 from evals.demo.scripted import judge, shop
 from evals.demo.scripted.assistant import Assistant
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 
 ORDERS: dict[str, Json] = {
     "1001": {"item": "tent", "status": "shipped", "arrives": "Thursday"},

@@ -3,10 +3,10 @@
 from django.db import transaction
 
 from agents.models import Agent
-from agents.runtime.specs import Tool
 from agents.services.agents import create_agent
 from agents.services.revisions import Draft, add_revision
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.specs import Tool
 from evals.demo.scripted.server import ASSISTANT
 from evals.demo.stage import Stage
 

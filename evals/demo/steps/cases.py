@@ -4,9 +4,9 @@ from importlib.resources import files
 
 from django.db import transaction
 
+from evalplatform_sdk.files.reader import read_cases
 from evals.demo.scripted.server import JUDGE
 from evals.demo.stage import Stage
-from evals.files.reader import read_cases
 from evals.models import EvalSet
 from evals.services.case_batches import save_cases
 from evals.services.eval_runs import create_eval_run

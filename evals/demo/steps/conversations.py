@@ -5,11 +5,11 @@ import asyncio
 from django.utils import timezone
 
 from agents.models import Transcript
-from agents.runtime.messages import Message, Run
-from agents.runtime.runner import Runtime
-from agents.runtime.specs import AgentSpec
-from agents.runtime.task import Task
 from agents.services.secrets import open_runtime
+from evalplatform_sdk.runtime.messages import Message, Run
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.runtime.specs import AgentSpec
+from evalplatform_sdk.runtime.task import Task
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE
 

@@ -5,6 +5,7 @@ import textwrap
 import click
 
 from agents.services.revisions import activate_revision
+from evalplatform_sdk.stats.wording import percent
 from evals.cli.progress import counts
 from evals.cli.verdict import HEADLINES
 from evals.demo.stage import Stage
@@ -12,7 +13,6 @@ from evals.demo.steps.agent import ACTIVE, CANDIDATE, REVISIONS
 from evals.models import Execution, Release
 from evals.services.comparisons import compare
 from evals.services.launch import launch
-from evals.stats.wording import percent
 
 ROLES = {ACTIVE: ", active", CANDIDATE: ", the candidate"}
 

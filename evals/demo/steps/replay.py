@@ -3,11 +3,11 @@
 import click
 
 from agents.models import Transcript
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import CANDIDATE
 from evals.demo.steps.history import report
 from evals.models import Execution
-from evals.scoring.options import RunOptions
 from evals.services.launch import replay
 from evals.services.references import add_transcripts
 from evals.services.sets import ensure_set

@@ -4,7 +4,7 @@ from django.db.models import BooleanField, Value
 from django.db.models.functions import NullIf
 
 from agents.models import Agent
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.columns import constant, json_text
 from evals.graphql.context import Context
 from evals.graphql.entities.rbac import sharing_fields

@@ -5,17 +5,17 @@ from uuid import UUID
 from django.db.models import TextField, Value
 from django.db.models.functions import Coalesce, NullIf
 
-from agents.runtime.formats import read_messages
-from agents.runtime.messages import Message
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.formats import read_messages
+from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.scoring.cases import Case
 from evals.graphql.columns import json_text
 from evals.graphql.context import Context
 from evals.graphql.entity import EMBEDDING_FIELDS, Entity, Field, stored
 from evals.graphql.errors import naming
 from evals.graphql.messages import with_parts
 from evals.models import EvalSet, TestCase
-from evals.scoring.cases import Case
 from evals.services.cases import create_case, delete_cases, move_case, update_case
 from evals.services.copies import copy_case
 

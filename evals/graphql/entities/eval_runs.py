@@ -6,7 +6,7 @@ from uuid import UUID
 
 from agents.models import Agent
 from evalplatform.accounts.models import RightsMode
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.columns import as_float
 from evals.graphql.context import Context
 from evals.graphql.entities.rbac import apply_sharing, sharing_fields

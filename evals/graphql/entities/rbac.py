@@ -6,7 +6,7 @@ from uuid import UUID
 
 from evalplatform.accounts.models import RightsMode
 from evalplatform.accounts.services.sharing import GRANT_RELATIONS, Grants, grants_of, share
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context
 from evals.graphql.entity import Field
 from evals.graphql.errors import naming

@@ -4,8 +4,8 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
 
-from agents.runtime.messages import Run, Usage
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Run, Usage
 from evals.graphql.columns import Joined, UuidText, as_float, constant
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Field, always_null, stored

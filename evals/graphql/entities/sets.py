@@ -1,4 +1,4 @@
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Field
 from evals.models import EvalSet

@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from evalplatform.cli.startup import require_migrated
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
 from evals.cli.worker import CONCURRENCY, require_queue, run_worker
 
 

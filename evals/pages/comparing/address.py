@@ -7,10 +7,10 @@ from django import forms
 from django.http import HttpResponse, QueryDict
 from django.urls import reverse
 
-from evalplatform.lib.errors import Invalid
 from evalplatform.web import PageRequest, open_record
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, check_margin
 from evals.models import Execution
-from evals.stats.paired import DEFAULT_MARGIN, check_margin
 
 STOP_POLLING = 286
 

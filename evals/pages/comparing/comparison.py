@@ -6,8 +6,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from evalplatform.lib.errors import Conflict, Invalid, Refused
 from evalplatform.web import PageRequest, is_htmx, page, paginate
+from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
+from evalplatform_sdk.stats import wording
+from evalplatform_sdk.stats.axis import Axis
+from evalplatform_sdk.stats.report import Comparison
+from evalplatform_sdk.stats.sides import compare_sides
 from evals.models import Execution, JobResult
 from evals.pages.comparing.address import (
     Pair,
@@ -20,10 +24,6 @@ from evals.pages.comparing.address import (
 from evals.pages.comparing.choose import choose
 from evals.pages.comparing.listing import Listing, list_cases
 from evals.services import changes, comparisons, rechecks
-from evals.stats import wording
-from evals.stats.axis import Axis
-from evals.stats.report import Comparison
-from evals.stats.sides import compare_sides
 
 CASES_A_PAGE = 20
 # The rest are behind a link.

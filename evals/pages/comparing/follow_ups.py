@@ -9,11 +9,11 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.web import PageRequest, open_record, page
+from evalplatform_sdk.stats.wording import count
 from evals.models import Recheck
 from evals.pages.comparing.address import margin_in, open_pair, reload_page
 from evals.services import comparisons, rechecks
 from evals.services.reviewing.queue import queue_regressions
-from evals.stats.wording import count
 
 
 @require_POST

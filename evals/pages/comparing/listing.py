@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from django.http import QueryDict
 
-from evals.stats.report import CaseChange, Comparison
-from evals.stats.sides import Side, cases_by_function
+from evalplatform_sdk.stats.report import CaseChange, Comparison
+from evalplatform_sdk.stats.sides import Side, cases_by_function
 
 PAIRED = {"regressed": "Broke", "fixed": "Fixed", "errored": "Errors", "flaky": "Flaky"}
 UNPAIRED = {"added": "Added", "removed": "Removed", "edited": "Edited"}

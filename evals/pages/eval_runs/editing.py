@@ -12,9 +12,9 @@ from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import RightsMode, RoleName
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import Refused
 from evalplatform.web import PageRequest, is_htmx, open_record, page
 from evalplatform.web.rows import row_errors
+from evalplatform_sdk.lib.errors import Refused
 from evals.models import EvalRun, JobResult, TestCase
 from evals.pages.eval_runs.forms import EvalRunForm
 from evals.pages.eval_runs.listing import open_eval_run

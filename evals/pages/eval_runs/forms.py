@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from agents.models import Agent, LanguageModel
 from agents.pages.revision_forms import models_of
 from agents.services.language_models import default_judge
-from evalplatform.lib.values import Json
 from evalplatform.web import PageRequest, posted
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions, UserOptions
 from evals.models import EvalRun, EvalSet
 from evals.pages.function_forms import FunctionsField
 from evals.pages.sets.sets import sets_of
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.options import RunOptions, UserOptions
 from evals.services.eval_runs import FIELDS, RELATIONS
 
 METHODS = {"AVERAGE": "Average", "MEDIAN": "Median", "SUM": "Sum, which grows with the case count"}

@@ -9,8 +9,8 @@ from django.urls import path
 
 from agents.models import Revision
 from evalplatform.accounts.services.access import find, require_editable
-from evalplatform.lib.errors import DomainError
 from evalplatform.web import PageRequest, page
+from evalplatform_sdk.lib.errors import DomainError
 from evals.pages.eval_runs.listing import open_eval_run
 from evals.services.forecast import forecast_launch
 from evals.services.launch import launch

@@ -14,12 +14,12 @@ from django.views.decorators.http import require_POST
 
 from agents.models import LanguageModel
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import Refused
 from evalplatform.web import PageRequest, page, posted, service_errors
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import EvalRun, Execution
 from evals.pages.eval_runs.forms import RequireAllField
 from evals.pages.executions.frame import open_execution
-from evals.scoring.options import RunOptions
 from evals.services import control
 from evals.services.follow_ups import rescore
 from evals.services.launch import launch

@@ -5,8 +5,8 @@ from typing import Any
 from django import forms
 
 from evalplatform.web import PageRequest, read_filters
+from evalplatform_sdk.scoring.warnings import KINDS
 from evals.models import Execution
-from evals.scoring.warnings import KINDS
 from evals.services.browsing.results import FAILURES_FIRST, LARGEST_FIRST, Filters, ResultList
 
 # By the name that the address uses: the stored outcome, and its heading.

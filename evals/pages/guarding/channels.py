@@ -17,8 +17,8 @@ from agents.models import Agent
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer, show_form, show_once
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import NotFound
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.lib.errors import NotFound
 from evals.models import Channel, Delivery, Event
 from evals.models.notifications import bad_news
 from evals.services.guarding import channels, deliveries

@@ -16,10 +16,10 @@ from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evals.models import EvalRun, Release
 from evals.services.guarding import promotion
 from evals.services.guarding.releases import evidence_reader
-from evals.stats.paired import DEFAULT_MARGIN
 
 RELEASES = Release.objects.select_related("revision", "previous", "created_by")
 

@@ -16,8 +16,8 @@ from django.views.decorators.http import require_POST
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.errors import Invalid
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.lib.errors import Invalid
 from evals.models import EvalRun, Execution, Schedule, Tick
 from evals.services.guarding import schedules
 from evals.services.guarding.cron import Cron, zone_names

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.scoring.judging.swap import judge_prompts
+from evalplatform_sdk.stats import judge_wording as wording
 from evals.models import Execution, JudgeTrial
 from evals.pages.reviewing.forms import TrialForm
-from evals.scoring.judging.swap import judge_prompts
 from evals.services.overwrites import with_suite_reminder
 from evals.services.reviewing import trials
 from evals.services.reviewing.audits import CELLS, audit_judge, audited_items
-from evals.stats import judge_wording as wording
 
 
 @page()

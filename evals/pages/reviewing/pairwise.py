@@ -10,16 +10,16 @@ from django.urls import path
 from agents.services.language_models import default_judge
 from evalplatform.accounts.services.access import find, require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.scoring.judging.pairwise import DEFAULT_CRITERIA
+from evalplatform_sdk.stats import judge_wording as wording
 from evals.models import Execution, PairwiseJudgement
 from evals.pages.reviewing.forms import PairwiseForm
-from evals.scoring.judging.pairwise import DEFAULT_CRITERIA
 from evals.services.reviewing.pairwise import (
     WINNERS,
     judge_pairwise,
     judged_pairs,
     pairwise_report,
 )
-from evals.stats import judge_wording as wording
 
 STATES = {"candidate": "better", "baseline": "worse", "neither": "inconclusive"}
 

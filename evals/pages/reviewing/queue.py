@@ -9,11 +9,11 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.stats.wording import count
 from evals.models import Execution, Review
 from evals.pages.reviewing.forms import AssignForm, QueueForm
 from evals.services.reviewing import queue
 from evals.services.reviewing.backlog import backlog
-from evals.stats.wording import count
 
 RECENT_REVIEWS = 20
 

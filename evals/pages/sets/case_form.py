@@ -5,11 +5,6 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from agents.runtime.task import Task
-from agents.runtime.turns import plan_turns
-from evalplatform.lib.errors import Invalid
-from evalplatform.lib.limits import LIMITS
-from evalplatform.lib.values import Json, digest
 from evalplatform.web.fields import (
     ExactTextField,
     KeptField,
@@ -19,10 +14,15 @@ from evalplatform.web.fields import (
     example,
 )
 from evalplatform.web.rows import Row, RowsField
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.limits import LIMITS
+from evalplatform_sdk.lib.values import Json, digest
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.turns import plan_turns
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool
+from evalplatform_sdk.scoring.checks import check_specs
 from evals.models import TestCase
 from evals.pages.function_forms import FunctionsField
-from evals.scoring.cases import Case, ExpectedTool
-from evals.scoring.checks import check_specs
 
 ROLES = {"user": "User", "assistant": "Agent", "system": "System", "tool": "Tool result"}
 # A list with more rows than this would make the page slow, so the editor leaves it as it is.

@@ -15,15 +15,15 @@ from django.views.decorators.http import require_POST
 
 from agents.models import Transcript
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.values import Json
 from evalplatform.web import PageRequest, open_record, page, paginate, posted
 from evalplatform.web.rows import row_errors
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.diffs import MarkedField, diff_specs, marked_up
 from evals.models import CaseVersion, EvalSet, JobResult, TestCase
 from evals.pages.sets.case_form import CaseForm
 from evals.pages.sets.sets import open_set
 from evals.services.browsing.results import GIST_LENGTH
 from evals.services.cases import create_case, delete_cases, update_case
-from evals.stats.diffs import MarkedField, diff_specs, marked_up
 
 VERSIONS = 20
 

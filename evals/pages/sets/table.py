@@ -15,9 +15,9 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.services.access import find
-from evalplatform.lib.errors import Invalid
 from evalplatform.web import PageRequest, page, paginate, read_filters
 from evalplatform.web.fields import NamesField, ids_in
+from evalplatform_sdk.lib.errors import Invalid
 from evals.models import EvalRun, EvalSet, TestCase
 from evals.pages.sets.sets import open_set, sets_of
 from evals.services import case_changes

@@ -12,8 +12,8 @@ from django.urls import path
 from django.utils.http import content_disposition_header
 
 from agents.models import Agent, Transcript
-from agents.runtime.messages import Run
 from evalplatform.web import PageRequest, open_record, page, paginate, read_filters
+from evalplatform_sdk.runtime.messages import Run
 from evals.models import JobResult, TestCase
 from evals.pages.sets.sets import sets_of
 from evals.services.browsing.results import GIST_LENGTH

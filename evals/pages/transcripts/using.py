@@ -15,10 +15,10 @@ from django.urls import path
 from agents.models import Revision, Transcript
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import find_all, require_evals
-from evalplatform.lib.errors import DomainError
 from evalplatform.web import PageRequest, is_htmx, open_record, page, posted, service_errors
 from evalplatform.web.fields import ids_in
 from evalplatform.web.rows import row_errors
+from evalplatform_sdk.lib.errors import DomainError
 from evals.models import EvalRun, EvalSet, TestCase
 from evals.pages.eval_runs.forms import ScoringForm
 from evals.pages.function_forms import FunctionsField

@@ -9,11 +9,11 @@ from django.db.models import Count, F, Max, Q, TextField, Value
 from django.db.models.functions import Cast, Floor, Least
 
 from evalplatform.accounts.models import User
+from evalplatform_sdk.scoring.protocol import BEST
+from evalplatform_sdk.stats.intervals import Interval, wilson
 from evals.models import Execution, JobResult
 from evals.models.results import JobResultQuerySet
-from evals.scoring.protocol import BEST
 from evals.services.browsing.memory import remembered
-from evals.stats.intervals import Interval, wilson
 
 BANDS = 10
 MOST_TAGS = 100

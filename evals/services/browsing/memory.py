@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 from django.core.cache import cache
 
-from evalplatform.lib.values import digest
+from evalplatform_sdk.lib.values import digest
 from evals.models import Execution
 
 T = TypeVar("T")

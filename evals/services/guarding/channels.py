@@ -17,11 +17,11 @@ from agents.services.secrets import network_policy
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.credentials import Credentials, HttpUrl, origin_of
-from evalplatform.lib.errors import Invalid, Refused
 from evalplatform.lib.models import assign, validate
-from evalplatform.lib.network import ALLOW_VARIABLE
-from evalplatform.lib.values import Value
+from evalplatform_sdk.lib.credentials import Credentials, HttpUrl, origin_of
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.network import ALLOW_VARIABLE
+from evalplatform_sdk.lib.values import Value
 from evals.models import Channel, Event
 
 FIELDS = ("name", "events", "agent", "enabled", "recipients")

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from cronsim import CronSim, CronSimError
 from django.utils import timezone
 
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 
 MAX_LENGTH = 255
 SHORTHANDS = {

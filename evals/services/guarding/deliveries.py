@@ -17,8 +17,8 @@ from agents.models import Secret
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, DomainError, Refused
 from evalplatform.lib.frozen import give_way_if_frozen
+from evalplatform_sdk.lib.errors import Conflict, DomainError, Refused
 from evals.models import Channel, Delivery
 from evals.services.guarding import payloads
 from evals.services.guarding.outbox import claim

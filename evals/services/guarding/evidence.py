@@ -6,12 +6,12 @@ from uuid import UUID
 from agents.models import Revision
 from agents.services.language_models import default_judge
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Refused
-from evalplatform.lib.values import Value
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
 from evals.models import EvalRun, Execution, TestCase
 from evals.services.comparisons import compare_whole
 from evals.services.launch import own_case_ids
-from evals.stats.paired import DEFAULT_MARGIN, Verdict
 
 # How far back to look past executions that were scored in other ways, as experiments are.
 LOOK_BACK = 20

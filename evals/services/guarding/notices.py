@@ -8,14 +8,14 @@ from django.db.models import Q
 from django.utils import timezone
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.errors import DomainError
 from evalplatform.lib.frozen import give_way_if_frozen
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import DomainError
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.report import Comparison
 from evals.models import Channel, Delivery, Event, Execution, Notice, Schedule
 from evals.services.comparisons import compare, default_baseline
 from evals.services.guarding import payloads
 from evals.services.guarding.outbox import claim
-from evals.stats.report import Comparison
 
 
 def announce_due() -> None:

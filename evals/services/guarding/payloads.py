@@ -9,11 +9,11 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from evalplatform.lib.values import Json
-from evals.files.keys import is_assigned
+from evalplatform_sdk.files.keys import is_assigned
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.report import Comparison
+from evalplatform_sdk.stats.wording import percent
 from evals.models import Channel, Event, Execution, Notice, Schedule
-from evals.stats.report import Comparison
-from evals.stats.wording import percent
 
 TEST_EVENT = "channel.test"
 MAX_LINE = 600

@@ -10,12 +10,12 @@ from agents.models import Agent, Revision
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, Invalid, Refused
 from evalplatform.lib.models import assign
+from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
+from evalplatform_sdk.stats.paired import check_margin
 from evals.models import EvalRun, Execution, PromotionRule
 from evals.services.guarding.evidence import Evidence, gather
 from evals.services.launch import launch
-from evals.stats.paired import check_margin
 
 TERMS = ("require_no_worse", "margin_points")
 

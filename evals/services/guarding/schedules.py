@@ -10,8 +10,8 @@ from agents.models import Agent
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, Invalid
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.errors import Conflict, Invalid
 from evals.models import EvalRun, Schedule, Tick
 from evals.services.freezing import make_plan
 from evals.services.guarding import ticks

@@ -15,11 +15,17 @@ from agents.models import Revision
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import DomainError, Forbidden, NotEvaluable, NotFound, QueueUnavailable
 from evalplatform.lib.frozen import give_way_if_frozen
+from evalplatform_sdk.lib.errors import (
+    DomainError,
+    Forbidden,
+    NotEvaluable,
+    NotFound,
+    QueueUnavailable,
+)
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.engine.enqueue import try_enqueue
 from evals.models import Event, Execution, Schedule, Tick
-from evals.scoring.options import RunOptions
 from evals.services.guarding.cron import Cron, parse_zone
 from evals.services.guarding.outbox import give_notice
 from evals.services.launch import launch, replay

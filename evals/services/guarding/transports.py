@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from django.core.mail import EmailMessage
 from standardwebhooks import Webhook
 
-from agents.runtime.retries import retry_after
 from agents.services.secrets import network_policy
-from evalplatform.lib.credentials import split_url
-from evalplatform.lib.outbound import OutboundError, fetch
-from evalplatform.lib.scrub import excerpt, scrub
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.credentials import split_url
+from evalplatform_sdk.lib.outbound import OutboundError, fetch
+from evalplatform_sdk.lib.scrub import excerpt, scrub
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.retries import retry_after
 
 TIMEOUT_SECONDS = 10
 

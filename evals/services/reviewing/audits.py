@@ -7,10 +7,10 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
+from evalplatform_sdk.stats.agreement import Agreement, corrected_rate
+from evalplatform_sdk.stats.judge_reports import FunctionAgreement, JudgeAudit
 from evals.models import Execution, JobResult, Review, ReviewItem
 from evals.services.reviewing.queue import SCORED
-from evals.stats.agreement import Agreement, corrected_rate
-from evals.stats.judge_reports import FunctionAgreement, JudgeAudit
 
 # The machine's outcome and the person's verdict.
 CELLS = {

@@ -5,7 +5,7 @@ from django.db import transaction
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, Refused
+from evalplatform_sdk.lib.errors import Conflict, Refused
 from evals.models import CaseVersion, Review, TestCase
 from evals.services.cases import add_version
 

@@ -15,8 +15,8 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows
-from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Conflict, NotEvaluable, Refused
+from evalplatform_sdk.lib.values import Json
 from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import expiry

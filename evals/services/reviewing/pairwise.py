@@ -10,13 +10,13 @@ from django.utils.text import normalize_newlines
 from agents.models import LanguageModel, Transcript
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.scoring.judging.pairwise import check_criteria
+from evalplatform_sdk.stats.judge_reports import PairwiseReport
+from evalplatform_sdk.stats.preferences import Positions, Wins
 from evals.models import Execution, JobResult, JudgedPair, PairwiseJudgement
-from evals.scoring.judging.pairwise import check_criteria
 from evals.services.comparisons import require_comparable
 from evals.services.reviewing.judge_tasks import start
-from evals.stats.judge_reports import PairwiseReport
-from evals.stats.preferences import Positions, Wins
 
 WINNERS = {
     "baseline": "Baseline won",

@@ -16,7 +16,7 @@ from evalplatform.accounts.models.standing import RANK
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows, update_rows
-from evalplatform.lib.errors import Conflict, Invalid, NotFound
+from evalplatform_sdk.lib.errors import Conflict, Invalid, NotFound
 from evals.models import Execution, JobResult, ReviewItem
 from evals.models.reviews import ReviewItemQuerySet
 from evals.services.comparisons import compare

@@ -7,9 +7,9 @@ from django.utils.text import normalize_newlines
 
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import find, require_evals, require_visible
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid
-from evalplatform.lib.limits import LIMITS
 from evalplatform.lib.models import validate
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
+from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import JobResult, Review, ReviewItem
 
 

@@ -1,14 +1,14 @@
 """How the engine has one item of a trial, or of a pairwise judgement, judged."""
 
-from agents.runtime.clock import deadline
-from agents.runtime.messages import Run
-from agents.runtime.runner import Runtime
+from evalplatform_sdk.runtime.clock import deadline
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.runner import Runtime
+from evalplatform_sdk.scoring.judging.pairwise import Preference, Vote, judge_pair
+from evalplatform_sdk.scoring.judging.swap import with_prompt
+from evalplatform_sdk.scoring.protocol import Context
+from evalplatform_sdk.scoring.scorer import Scorer
 from evals.engine.task_store import ItemResult, TaskStore
 from evals.models import JobResult, JudgedPair, JudgeTrial, PairwiseJudgement, TrialResult
-from evals.scoring.judging.pairwise import Preference, Vote, judge_pair
-from evals.scoring.judging.swap import with_prompt
-from evals.scoring.protocol import Context
-from evals.scoring.scorer import Scorer
 
 
 class TrialStore(TaskStore[JudgeTrial]):

@@ -12,18 +12,23 @@ from agents.models import LanguageModel
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Conflict, Invalid, Refused
-from evalplatform.lib.values import Json
+from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.checks import check_cases
+from evalplatform_sdk.scoring.judging.swap import (
+    choose_judge,
+    judge_prompts,
+    position_of,
+    with_prompt,
+)
+from evalplatform_sdk.stats.agreement import Agreement
+from evalplatform_sdk.stats.judge_reports import AgreementFigures, Contest, TrialReport
+from evalplatform_sdk.stats.paired import SIGNIFICANCE, mcnemar
 from evals.models import EvalRun, Execution, JobResult, JudgeTrial, Review, TrialResult
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.checks import check_cases
-from evals.scoring.judging.swap import choose_judge, judge_prompts, position_of, with_prompt
 from evals.services.eval_runs import update_eval_run
 from evals.services.reviewing.judge_tasks import start
 from evals.services.reviewing.queue import SCORED
-from evals.stats.agreement import Agreement
-from evals.stats.judge_reports import AgreementFigures, Contest, TrialReport
-from evals.stats.paired import SIGNIFICANCE, mcnemar
 
 # Whether the current judge, the one on trial and the person passed a result.
 Verdicts = tuple[bool, bool, bool]

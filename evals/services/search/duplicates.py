@@ -3,9 +3,9 @@
 from uuid import UUID
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.errors import Invalid, Refused
-from evalplatform.lib.limits import LIMITS, variable
-from evalplatform.lib.values import digest
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.values import digest
 from evals.models import EvalSet, TestCase
 from evals.search.ranking import nearest_earlier
 from evals.search.words import WordIndex

@@ -18,7 +18,7 @@ from django.utils import timezone
 from evalplatform.accounts.models import Project
 from evalplatform.lib.batches import batches
 from evalplatform.lib.dispatch import stopping
-from evalplatform.lib.values import digest
+from evalplatform_sdk.lib.values import digest
 from evals.models import EmbeddingPass
 from evals.services.search.corpora import CORPORA, Corpus
 from evals.services.search.sources import Source, forget_vectors, source_of

@@ -10,7 +10,7 @@ from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.lib.batches import BATCH_SIZE
 from evalplatform.lib.by_ids import with_ids
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 from evals.models import EvalRun, EvalSet, TestCase
 from evals.search.embedders import CannotEmbed
 from evals.search.ranking import Floats, best

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 from evals.models import TestCase
 
 T = TypeVar("T")

@@ -9,13 +9,13 @@ from django.conf import settings
 from django.db import transaction
 
 from agents.models import Secret
-from agents.runtime.specs import Addressed, Endpoint
 from agents.services.secrets import open_runtime, seal
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.credentials import Credentials
-from evalplatform.lib.values import digest
+from evalplatform_sdk.lib.credentials import Credentials
+from evalplatform_sdk.lib.values import digest
+from evalplatform_sdk.runtime.specs import Addressed, Endpoint
 from evals.models import EmbeddingEndpoint, EmbeddingPass
 from evals.services.search.corpora import CORPORA
 

@@ -9,10 +9,10 @@ from agents.services.fingerprints import fingerprint_key
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_role
 from evalplatform.accounts.services.audit import audit
-from evalplatform.lib.errors import Invalid
 from evalplatform.lib.models import assign, validate
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.patterns import compiled
 from evals.models import TranscriptPolicy
-from evals.scoring.patterns import compiled
 from evals.traces.masking import PRESETS, Masker
 
 MAX_PATTERNS = 50

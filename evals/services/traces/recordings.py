@@ -14,9 +14,9 @@ from agents.services.agents import create_agent
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_role, require_visible
 from evalplatform.lib.batches import batches
-from evalplatform.lib.errors import Conflict, Invalid
 from evalplatform.lib.transactions import rolled_back
-from evalplatform.lib.values import Json, digest
+from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evalplatform_sdk.lib.values import Json, digest
 from evals.services.traces.policy import masker_for
 from evals.traces.assembly import Recording
 from evals.traces.message_lists import Logged, read_log

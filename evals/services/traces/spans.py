@@ -8,8 +8,8 @@ from django.db import transaction
 from agents.models import Agent, Transcript
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_role
-from evalplatform.lib.errors import DomainError, Forbidden, Refused
-from evalplatform.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.errors import DomainError, Forbidden, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
 from evals.models import OpenTrace, Span
 from evals.services.traces.policy import masker_for
 from evals.services.traces.recordings import Recorder, with_external_ids

@@ -12,7 +12,7 @@ from agents.services.language_models import (
 )
 from agents.services.revisions import Draft, add_revision, draft_of
 from evalplatform.accounts.models import AuditEvent
-from evalplatform.lib.errors import Forbidden, Refused
+from evalplatform_sdk.lib.errors import Forbidden, Refused
 from tests.support.scripted import ScriptedServer, chat_reply
 
 pytestmark = pytest.mark.django_db

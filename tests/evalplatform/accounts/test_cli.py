@@ -5,7 +5,7 @@ from evalplatform.accounts.cli.token import token
 from evalplatform.accounts.cli.user import user
 from evalplatform.accounts.models import Membership, Organization, User
 from evalplatform.accounts.services.bearer import InvalidToken, authenticate
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 
 
 def run(command, line):

@@ -13,8 +13,8 @@ from evalplatform.accounts.services.bearer import InvalidToken, authenticate
 from evalplatform.accounts.services.identities import link_identity
 from evalplatform.accounts.services.machines import map_client, unmap_client
 from evalplatform.accounts.services.oidc import access_tokens, keys
-from evalplatform.lib.errors import Conflict, Invalid
 from evalplatform.settings.issuers import parse_issuers
+from evalplatform_sdk.lib.errors import Conflict, Invalid
 from tests.support.oidc import AUDIENCE, FileIssuer, trust
 
 

@@ -8,7 +8,7 @@ from evalplatform.accounts.services.passwords import create_reset_link
 from evalplatform.accounts.services.projects import create_project, rename_project
 from evalplatform.accounts.services.sharing import Grants, grants_of, share
 from evalplatform.accounts.services.tokens import create_token
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid, NotFound
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid, NotFound
 from tests.support.factories import AgentFactory
 
 

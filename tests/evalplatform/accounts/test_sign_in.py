@@ -11,7 +11,7 @@ from evalplatform.accounts.services.identities import link_identity
 from evalplatform.accounts.services.invitations import invite
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform.accounts.services.sign_in_links import create_link
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.limits import LIMITS
 from tests.support.sessions import signed_in, who
 
 PASSWORD = "a long enough password"

@@ -5,7 +5,7 @@ from evalplatform.accounts.models import ApiToken, AuditEvent
 from evalplatform.accounts.services.bearer import InvalidToken, authenticate
 from evalplatform.accounts.services.projects import create_project
 from evalplatform.accounts.services.tokens import create_token, revoke_token
-from evalplatform.lib.errors import Forbidden, Invalid, NotFound
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, NotFound
 
 
 def test_a_token_acts_as_its_user_in_its_project_alone(admin, project):

@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 from django.utils import timezone
 
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.limits import LIMITS
 from tests.support.api import Api, faulty_places
 from tests.support.factories import AgentFactory
 

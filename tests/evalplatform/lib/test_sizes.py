@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalplatform.lib.errors import TooLarge
-from evalplatform.lib.limits import LIMITS
 from evalplatform.lib.sizes import check_json_values
+from evalplatform_sdk.lib.errors import TooLarge
+from evalplatform_sdk.lib.limits import LIMITS
 from tests.support.api import Api
 from tests.support.graphql import Graphql
 

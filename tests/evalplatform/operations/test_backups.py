@@ -9,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from evalplatform.cli.backups import backup, restore
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 from tests.support import releases
 from tests.support.installation import ROOT, Installation
 from tests.support.services import wait_until

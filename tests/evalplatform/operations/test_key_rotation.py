@@ -3,12 +3,12 @@ from click.testing import CliRunner
 
 from agents.models import Secret
 from evalplatform.cli.rotate_key import rotate_key
-from evalplatform.lib.credentials import Credentials
-from evalplatform.lib.errors import Refused
 from evalplatform.lib.key_file import add_key, read_keys
 from evalplatform.operations.keys import reencrypt
-from evals.scoring.cases import FunctionSpec
-from evals.scoring.options import RunOptions
+from evalplatform_sdk.lib.credentials import Credentials
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.services.function_secrets import seal_options
 from evals.services.traces.policy import masker_for
 

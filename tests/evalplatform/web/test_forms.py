@@ -1,8 +1,8 @@
 import pytest
 from django import forms
 
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid
 from evalplatform.web import LongTextField, service_errors
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
 
 
 class ModelSettings(forms.Form):

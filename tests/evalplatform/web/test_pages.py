@@ -5,8 +5,8 @@ from django.urls import path
 from evalplatform import urls
 from evalplatform.accounts.models import Membership, Organization
 from evalplatform.accounts.services.projects import ensure_project
-from evalplatform.lib import errors
 from evalplatform.web import open_record, page
+from evalplatform_sdk.lib import errors
 
 
 @page(evals=True)

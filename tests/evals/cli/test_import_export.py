@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from evalplatform.accounts.services.projects import ensure_owner
-from evalplatform.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.errors import Invalid, NotFound
 from evals.cli.export import export
 from evals.cli.importing import import_
 from tests.support.factories import finished

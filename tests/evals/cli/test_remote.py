@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from evalplatform.lib.errors import DomainError
+from evalplatform_sdk.lib.errors import DomainError
 from evals.cli.server import Server
 from tests.support.installation import Installation
 from tests.support.scripted import RESET, Reply, ScriptedServer, chat_reply, delayed, echo

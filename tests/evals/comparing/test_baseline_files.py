@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from evalplatform.lib.errors import Invalid, Refused
-from evals.files.baseline import parse_baseline
+from evalplatform_sdk.files.baseline import parse_baseline
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.stats.sides import check_baseline, compare_sides
 from evals.services import comparisons
 from evals.services.exports import export_execution
-from evals.stats.sides import check_baseline, compare_sides
 
 
 def file_of(*lines):

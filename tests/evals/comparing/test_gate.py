@@ -4,17 +4,17 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from evalplatform_sdk.files.keys import assign_keys
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.stats.comparison import compare_results
+from evalplatform_sdk.stats.markdown import markdown_summary
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Why
+from evalplatform_sdk.stats.sides import compare_sides
 from evals.cli.conclusion import reasons_shown
 from evals.cli.gate import Gate
 from evals.cli.launched import Stored
-from evals.files.keys import assign_keys
-from evals.scoring.cases import Case
 from evals.services.case_batches import save_cases
-from evals.stats.comparison import compare_results
-from evals.stats.markdown import markdown_summary
-from evals.stats.pairing import Result
-from evals.stats.report import Why
-from evals.stats.sides import compare_sides
 from tests.support.comparing import OUTCOMES
 from tests.support.factories import EvalRunFactory, finished
 from tests.support.scripted import ScriptedServer, chat_reply, echo, error_reply

@@ -3,7 +3,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent
-from evalplatform.lib.errors import Conflict, NotFound, Refused
+from evalplatform_sdk.lib.errors import Conflict, NotFound, Refused
 from evals.models import Execution, TestCase
 from evals.services import changes, comparisons, rechecks
 from evals.services.cases import delete_cases, update_case

@@ -9,14 +9,14 @@ import requests
 
 from evalplatform.accounts.services.projects import create_project
 from evalplatform.accounts.services.sign_in_links import create_link
-from evalplatform.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.scoring.judging.replies import Question, read_ruling
 from evals.demo import fill_demo
 from evals.demo.scripted import judge
 from evals.demo.scripted.assistant import Assistant
 from evals.demo.scripted.shop import ORDERS
 from evals.demo.steps.agent import REVISIONS
-from evals.scoring.judging.replies import Question, read_ruling
-from tests.agents.runtime.support import conversation
+from tests.sdk.runtime.support import conversation
 from tests.support.services import wait_until
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"

@@ -1,7 +1,7 @@
 import pytest
 
 from agents.models import LanguageModel
-from evalplatform.lib.errors import Conflict, Forbidden, Refused
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Refused
 from evals.models import Execution
 from evals.services import control
 from tests.support.factories import EvalRunFactory, member

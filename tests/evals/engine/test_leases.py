@@ -5,11 +5,11 @@ from django.utils import timezone
 
 from agents.models import Transcript
 from evalplatform.accounts.models import Project
+from evalplatform_sdk.scoring.results import CaseScore
 from evals.engine.items import Report, Request
 from evals.engine.result_store import ResultStore
 from evals.engine.sweeper import sweep
 from evals.models import Execution, Lease
-from evals.scoring.results import CaseScore
 from evals.services import control
 from tests.support import jobs
 from tests.support.factories import EvalRunFactory, answered

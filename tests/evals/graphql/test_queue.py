@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from evalplatform.lib.errors import QueueUnavailable
+from evalplatform_sdk.lib.errors import QueueUnavailable
 from evals.models import Execution, JobResult, Lease
 from evals.services.control import pause
 from tests.support import jobs

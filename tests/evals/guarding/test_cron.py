@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from evalplatform.lib.errors import Invalid
+from evalplatform_sdk.lib.errors import Invalid
 from evals.services.guarding.cron import Cron
 
 

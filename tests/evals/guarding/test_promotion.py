@@ -2,8 +2,8 @@ import pytest
 
 from agents.models import Agent
 from evalplatform.accounts.models import AuditEvent
-from evalplatform.lib.errors import Conflict
-from evals.files.suite import Suite
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Conflict
 from evals.models import EvalRun, Release
 from evals.services.eval_runs import delete_eval_run
 from evals.services.guarding.schedules import create_schedule

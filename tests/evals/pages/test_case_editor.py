@@ -1,9 +1,9 @@
 import pytest
 from django.test import Client
 
-from agents.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.scoring.cases import Case
 from evals.models import TestCase
-from evals.scoring.cases import Case
 from evals.services.cases import create_case
 from evals.services.references import case_from
 from tests.support.factories import (

@@ -1,8 +1,8 @@
 import pytest
 
 from agents.models import LanguageModel
+from evalplatform_sdk.scoring.registry import describe
 from evals.models import EvalRun, Execution
-from evals.scoring.registry import describe
 from evals.services.eval_runs import update_eval_run
 from tests.support import jobs
 from tests.support.factories import EvalRunFactory, LanguageModelFactory, RevisionFactory

@@ -2,8 +2,8 @@ import pytest
 
 from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import Organization
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import Execution
-from evals.scoring.options import RunOptions
 from evals.services.launch import launch
 from evals.services.reviewing.queue import queue_results
 from evals.services.trying import try_on_case

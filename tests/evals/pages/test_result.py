@@ -1,7 +1,7 @@
 import pytest
 
 from agents.models import Transcript
-from agents.runtime.messages import Message, Run
+from evalplatform_sdk.runtime.messages import Message, Run
 from evals.models import JobResult
 from tests.support.factories import finished
 from tests.support.pages import words

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from evalplatform.lib.limits import LIMITS, MB
+from evalplatform_sdk.lib.limits import LIMITS, MB
 from evals.models import EvalSet, TestCase
 from tests.support.api import Api, checked
 from tests.support.factories import finished

@@ -2,7 +2,7 @@ from uuid import uuid4
 
 import pytest
 
-from agents.runtime.messages import Message, Run, ToolCall
+from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 from evals.models import Execution
 from tests.support import jobs
 from tests.support.api import Api, faulty_places

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from agents.models import Transcript
-from agents.runtime.formats import read_messages, recorded_run
+from evalplatform_sdk.runtime.formats import read_messages, recorded_run
 from tests.support import jobs
 from tests.support.factories import TranscriptFactory
 from tests.support.scripted import ScriptedServer

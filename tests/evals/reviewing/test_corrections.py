@@ -1,6 +1,6 @@
 import pytest
 
-from evalplatform.lib.errors import Conflict, Forbidden, Refused
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Refused
 from evals.models import TestCase
 from evals.services.cases import delete_cases, update_case
 from evals.services.reviewing.corrections import apply_correction

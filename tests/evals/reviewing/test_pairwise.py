@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agents.models import LanguageModel
 from evalplatform.accounts.models import Project
-from evalplatform.lib.errors import Conflict, NotEvaluable, Refused
+from evalplatform_sdk.lib.errors import Conflict, NotEvaluable, Refused
 from evals.engine.sweeper import sweep
 from evals.jobs import judge as judge_job
 from evals.models import MonthlySpend, PairwiseJudgement

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 from django.utils import timezone
 
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
 from evals.models import EvalRun, Review, ReviewItem, TestCase
 from evals.services.control import delete_execution
 from evals.services.launch import launch

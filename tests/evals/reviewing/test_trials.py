@@ -1,6 +1,6 @@
 import pytest
 
-from evalplatform.lib.errors import Conflict, Invalid
+from evalplatform_sdk.lib.errors import Conflict, Invalid
 from evals.services.eval_runs import update_eval_run
 from evals.services.launch import launch
 from evals.services.reviewing.reviews import add_review

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalplatform.lib.errors import Invalid, Refused
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.limits import LIMITS
 from evals.search.ranking import best
 from evals.search.words import WordIndex
 from evals.services.cases import delete_cases, update_case

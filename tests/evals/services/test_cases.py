@@ -1,8 +1,8 @@
 import pytest
 
 from agents.models import Secret
-from evalplatform.lib.errors import Conflict, Forbidden, Invalid
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
+from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import CaseVersion
 from evals.services.cases import create_case, delete_cases, move_case, save_cases, update_case
 from tests.support.factories import EvalSetFactory, TestCaseFactory, written

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from openpyxl import load_workbook
 
-from evalplatform.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.errors import Invalid, NotFound
 from evals.services.cases import save_cases
 from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set, junit_download
 from evals.services.launch import launch

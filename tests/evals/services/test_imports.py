@@ -6,11 +6,11 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, Phase, example, given, settings
 
 from agents.models import Secret
-from evalplatform.lib.errors import Forbidden, Invalid, NotFound
-from evalplatform.lib.limits import LIMITS
-from evals.files.set_writer import SET_FORMATS
+from evalplatform_sdk.files.set_writer import SET_FORMATS
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, NotFound
+from evalplatform_sdk.lib.limits import LIMITS
+from evalplatform_sdk.scoring.cases import FunctionSpec
 from evals.models import CaseVersion, EvalSet
-from evals.scoring.cases import FunctionSpec
 from evals.services.cases import save_cases
 from evals.services.exports import export_set
 from evals.services.imports import import_cases

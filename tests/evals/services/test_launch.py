@@ -2,7 +2,7 @@ import pytest
 
 from agents.models import LanguageModel
 from evalplatform.accounts.models import AuditEvent
-from evalplatform.lib.errors import (
+from evalplatform_sdk.lib.errors import (
     Conflict,
     Forbidden,
     Invalid,
@@ -11,9 +11,9 @@ from evalplatform.lib.errors import (
     QueueUnavailable,
     Refused,
 )
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.limits import LIMITS
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.models import Execution, JobResult, TestCase
-from evals.scoring.options import RunOptions
 from evals.services.launch import launch, replay, score_transcripts
 from evals.services.references import add_transcripts
 from evals.services.sets import share_set

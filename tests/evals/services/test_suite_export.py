@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from evalplatform.lib.errors import Invalid, NotFound, Refused
-from evals.files.suite_file import load_suite
+from evalplatform_sdk.files.suite_file import load_suite
+from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused
 from evals.services.eval_runs import update_eval_run
 from evals.services.suite_export import export_eval_run
 from evals.services.suites import run_suite

@@ -1,8 +1,8 @@
 import pytest
 
 from agents.models import Agent, LanguageModel, Revision
-from evalplatform.lib.errors import Forbidden, Invalid, Refused
-from evals.files.suite import Suite
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
 from evals.models import EvalRun, EvalSet
 from evals.services.cases import delete_cases, update_case
 from evals.services.eval_runs import update_eval_run

@@ -8,7 +8,7 @@ from django.utils import timezone
 from google.rpc.status_pb2 import Status
 
 from agents.models import Agent, Transcript
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import OpenTrace, Span
 from evals.services.traces import upkeep
 from tests.support.factories import AgentFactory, member

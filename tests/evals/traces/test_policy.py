@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Transcript
-from evalplatform.lib.limits import LIMITS
+from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import Span, TestCase, TranscriptPolicy
 from evals.services.traces.upkeep import purge
 from evals.traces.masking import PRESETS, Masker

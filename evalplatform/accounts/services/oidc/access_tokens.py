@@ -6,9 +6,9 @@ from django.conf import settings
 from evalplatform.accounts.models import OidcClient, User
 from evalplatform.accounts.services.identities import user_of_identity
 from evalplatform.accounts.services.oidc.keys import key_ring
-from evalplatform.lib.errors import InvalidToken
-from evalplatform.lib.values import Json
 from evalplatform.settings.issuers import Issuer
+from evalplatform_sdk.lib.errors import InvalidToken
+from evalplatform_sdk.lib.values import Json
 
 CLOCK_SKEW_SECONDS = 5
 

@@ -18,10 +18,10 @@ from evalplatform.accounts.models import User
 from evalplatform.accounts.services.identities import link_identity
 from evalplatform.accounts.services.members import create_user, name_is_taken
 from evalplatform.accounts.services.oidc.transport import call_issuer
-from evalplatform.lib.errors import Refused
-from evalplatform.lib.outbound import OutboundError
-from evalplatform.lib.values import Json
 from evalplatform.settings.issuers import Issuer
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.outbound import OutboundError
+from evalplatform_sdk.lib.values import Json
 
 logger = logging.getLogger(__name__)
 

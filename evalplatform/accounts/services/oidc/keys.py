@@ -10,10 +10,10 @@ from functools import cache
 import jwt
 
 from evalplatform.accounts.services.oidc.transport import read_json
-from evalplatform.lib.errors import IssuerUnavailable
-from evalplatform.lib.outbound import OutboundError
-from evalplatform.lib.values import Json
 from evalplatform.settings.issuers import Issuer
+from evalplatform_sdk.lib.errors import IssuerUnavailable
+from evalplatform_sdk.lib.outbound import OutboundError
+from evalplatform_sdk.lib.values import Json
 
 logger = logging.getLogger(__name__)
 

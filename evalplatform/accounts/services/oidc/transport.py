@@ -4,7 +4,7 @@ from typing import Any
 
 from django.conf import settings
 
-from evalplatform.lib.outbound import NetworkPolicy, OutboundError, Response, fetch
+from evalplatform_sdk.lib.outbound import NetworkPolicy, OutboundError, Response, fetch
 
 TIMEOUT_SECONDS = 5
 

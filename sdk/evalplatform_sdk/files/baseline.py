@@ -1,0 +1,107 @@
+"""An execution's JSONL export, read back as one side of a comparison."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from evalplatform_sdk.files.json_reader import json_values
+from evalplatform_sdk.files.source import decode, located, read_path
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Origin
+from evalplatform_sdk.stats.sides import Side
+
+HOW_TO_MAKE = "A baseline is a file made by `evalplatform export ID --format jsonl`."
+
+
+class _Lenient(Value):
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+
+class _Mark(_Lenient):
+    passed: bool | None = None
+
+
+class _Line(_Lenient):
+    """Only `case` and `outcome` are needed, so a file may be stripped of its inputs and answers."""
+
+    case: str = Field(min_length=1)
+    outcome: Annotated[
+        Literal["pass", "fail", "error"] | None,
+        BeforeValidator(lambda value: value or None),
+    ]
+    repeat: int | None = None
+    fingerprint: str = ""
+    tags: list[str] = Field(default_factory=list)
+    must_pass: bool = False
+    functions: dict[str, _Mark] = Field(default_factory=dict)
+    cost: float | None = Field(default=None, ge=0, le=10**15)
+    tokens: int | None = Field(default=None, ge=0, le=10**15)
+    duration_ms: float | None = Field(default=None, ge=0, le=10**15)
+    execution: str | None = None
+    suite: str | None = None
+    partial: bool = False
+    total_count: int | None = None
+    scoring: dict[str, str] = Field(default_factory=dict)
+
+
+def read_baseline(path: Path) -> Side:
+    with located(str(path)):
+        return parse_baseline(read_path(path))
+
+
+def parse_baseline(data: bytes) -> Side:
+    first: _Line | None = None
+    results = []
+    seen: dict[tuple[str, int | None], int] = {}
+    for number, value in _values(data):
+        with located(f"line {number}"):
+            line = _parse(value)
+            first = first or line
+            if line.execution != first.execution:
+                raise Invalid("is from another execution than the lines before it.")
+            if line.repeat is not None and (line.case, line.repeat) in seen:
+                raise Invalid(f"repeats the result on line {seen[line.case, line.repeat]}.")
+        seen[line.case, line.repeat] = number
+        results.append(_result(line))
+    if first is None:
+        raise Invalid(f"holds no results. {HOW_TO_MAKE}")
+    ended = sum(bool(result.outcome) for result in results)
+    if ended < (total := max(first.total_count or 0, len(results))):
+        raise Invalid(
+            f"holds {ended:,} of its execution's {total:,} results: the execution was unfinished, "
+            "or the file is cut short. Finish it, and export it again."
+        )
+    origin = Origin(execution=first.execution, suite=first.suite, partial=first.partial)
+    return Side(origin, results, first.scoring)
+
+
+def _values(data: bytes) -> Iterator[tuple[int, Any]]:
+    try:
+        yield from json_values(decode(data), longest=len(data))  # Answers outgrow a case's fields.
+    except Invalid as error:
+        raise Invalid(f"{error} {HOW_TO_MAKE}") from None
+
+
+def _parse(value: Any) -> _Line:
+    for key in ("case", "outcome"):
+        if not isinstance(value, dict) or key not in value:
+            raise Invalid(f"has no `{key}`. {HOW_TO_MAKE}")
+    return _Line.parse({k: v for k, v in value.items() if v is not None or k == "outcome"})
+
+
+def _result(line: _Line) -> Result:
+    return Result(
+        key=line.case,
+        fingerprint=line.fingerprint,
+        outcome=line.outcome or "",
+        tags=line.tags,
+        must_pass=line.must_pass,
+        functions={key: mark.passed for key, mark in line.functions.items()},
+        cost=line.cost,
+        tokens=line.tokens,
+        duration_ms=line.duration_ms,
+    )

@@ -1,0 +1,44 @@
+"""Ids for cases that came without one."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from evalplatform_sdk.lib.values import digest
+from evalplatform_sdk.scoring.cases import Case
+
+
+def assign_keys(cases: Iterable[Case]) -> list[Case]:
+    """Give each case that has no key one made from its input.
+
+    The key survives reordering and a corrected answer, so results still pair up. The same
+    question asked again gets a suffix: -2, -3.
+    """
+    cases = list(cases)
+    taken = {case.key for case in cases}
+    occurrences: Counter[str] = Counter()
+    for position, case in enumerate(cases):
+        if case.key:
+            continue
+        key = stem = _input_hash(case)
+        while key in taken:
+            occurrences[stem] += 1
+            key = f"{stem}-{occurrences[stem] + 1}"
+        taken.add(key)
+        cases[position] = case.model_copy(update={"key": key})
+    return cases
+
+
+def is_assigned(key: str) -> bool:
+    """An input's hash or a transcript's id, which tells a reader nothing about the case."""
+    return re.fullmatch(r"[0-9a-f]{12}(-\d+)?|[0-9a-f-]{36}", key) is not None
+
+
+def _input_hash(case: Case) -> str:
+    # A checkout on another system may change line ends and how accents are stored.
+    said = [
+        (message.role, unicodedata.normalize("NFC", message.content.replace("\r\n", "\n")))
+        for message in case.messages
+    ]
+    return digest(said)[:12]

@@ -1,0 +1,114 @@
+"""Turns a table's records into cases."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from evalplatform_sdk.files import fields
+from evalplatform_sdk.files.columns import listed, simplified
+from evalplatform_sdk.files.scalars import as_json, as_text, is_null
+from evalplatform_sdk.files.table import Record, Table
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.scoring.cases import Case
+
+MAX_KEY_LENGTH = 255
+# A column by one of these names holds a whole conversation, perhaps with its last answer.
+CONVERSATION_COLUMNS = {"messages", "conversation", "turns"}
+
+
+def _read_key(value: Any) -> str:
+    if isinstance(value, dict | list) or len(key := as_text(value)) > MAX_KEY_LENGTH:
+        raise Invalid(f"an id is a text or number of at most {MAX_KEY_LENGTH} characters.")
+    return key
+
+
+# For each part: the field of a case that it fills, and how to read it.
+READERS: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "id": ("key", _read_key),
+    "input": ("messages", fields.read_input),
+    "expected": ("expected", fields.read_expected),
+    "expected_tools": ("expected_tools", fields.read_tools),
+    "forbidden_tools": ("forbidden_tools", fields.read_tool_names),
+    "must_pass": ("must_pass", fields.read_flag),
+    "tags": ("tags", fields.read_names),
+    "functions": ("functions", fields.read_functions),
+    "metadata": ("metadata", fields.read_metadata),
+    "name": ("name", as_text),
+    "description": ("description", as_text),
+    "reference": ("reference", lambda value: Run.parse(as_json(fields.unpacked(value)))),
+}
+
+
+class CaseBuilder:
+    """Columns that are neither mapped nor `reserved` become metadata."""
+
+    def __init__(
+        self, table: Table, mapping: Mapping[str, str], reserved: Collection[str] = ()
+    ) -> None:
+        if "input" not in mapping:
+            raise Invalid(
+                f"no column looks like the input. Choose one of {listed(table.columns)}.",
+                field="input",
+            )
+        self.mapping = mapping
+        self.used = {*mapping.values(), *reserved, *table.added}
+        self.holds_conversations = simplified(mapping["input"]) in CONVERSATION_COLUMNS
+        self.input_may_be_json = table.has_cells or self.holds_conversations
+
+    def case(self, record: Record) -> Case:
+        values = self._mapped(record)
+        if "messages" not in values:
+            raise Invalid(
+                f"{record.place}, column `{self.mapping['input']}`: there is no input. "
+                "Add one, or choose another column."
+            )
+        others = {
+            as_text(column): as_json(value, keep_spelling=True)
+            for column, value in record.fields.items()
+            if column not in self.used and not is_null(value)
+        }
+        values["metadata"] = others | values.get("metadata", {})
+        if self.holds_conversations:
+            _take_last_answer(values)
+        return Case(**values)
+
+    def _mapped(self, record: Record) -> Json:
+        values = {}
+        for part, column in self.mapping.items():
+            value = record.fields.get(column)
+            if is_null(value):
+                continue
+            field, read = READERS[part]
+            try:
+                if part == "input" and self.input_may_be_json:
+                    inner = fields.unpacked(value)
+                    is_list = self.holds_conversations and isinstance(inner, list)
+                    if is_list or fields.is_conversation(inner):
+                        values[field] = fields.read_conversation(inner)
+                        continue
+                values[field] = read(value)
+            except Invalid as error:
+                raise Invalid(f"{record.place}, column `{column}`: {error}") from None
+        return values
+
+
+def _take_last_answer(values: Json) -> None:
+    """A conversation that ends with its answer would leave the agent nothing to say."""
+    *earlier, last = values["messages"]
+    if earlier and last.role == "assistant" and not last.tool_calls:
+        values["messages"] = earlier
+        if values.get("expected") is None:
+            values["expected"] = last.content
+        else:
+            values["metadata"].setdefault("last_answer", last.content)
+
+
+def check_unique(cases: list[Case], records: list[Record]) -> None:
+    places: dict[str, Record] = {}
+    for case, record in zip(cases, records, strict=True):
+        if case.key and (first := places.setdefault(case.key, record)) is not record:
+            raise Invalid(
+                f"{record.place}: the id `{case.key}` is also on {first.place}. "
+                "Give each case its own."
+            )

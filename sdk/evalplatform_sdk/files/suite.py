@@ -1,0 +1,42 @@
+"""A suite as plain values: what a suite file holds once its case file has been read."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.specs import (
+    ChatAgent,
+    CommandAgent,
+    Endpoint,
+    HttpAgent,
+    RecordedAgent,
+)
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.options import UserOptions
+
+Name = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class SuiteChatAgent(ChatAgent):
+    # A bare name picks one of the project's stored models.
+    model: Endpoint | str  # type: ignore[assignment]
+
+
+SuiteAgent = Annotated[
+    SuiteChatAgent | HttpAgent | CommandAgent | RecordedAgent, Field(discriminator="kind")
+]
+
+
+class Suite(UserOptions):
+    name: Name
+    agent_name: Name
+    agent: SuiteAgent
+    label: str = Field(default="", max_length=255)
+    cases: list[Case] = Field(min_length=1)
+    # For a `recorded` agent: by case key, one run for each repeat.
+    answers: dict[str, list[Run]] = Field(default_factory=dict)
+    judge: Endpoint | str | None = None
+    rights_mode: Literal["public", "private"] | None = None
+    # What the user should know about how the files were read.
+    warnings: list[str] = Field(default_factory=list)

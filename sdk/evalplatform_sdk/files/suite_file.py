@@ -1,0 +1,163 @@
+"""Reads a suite file, and the case file that it names."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from evalplatform_sdk.files.columns import PARTS, nearest
+from evalplatform_sdk.files.conform import KeyPath, Misfit, build, check_keys, conform, misfit
+from evalplatform_sdk.files.fields import check_functions, read_functions
+from evalplatform_sdk.files.reader import Choices, cases_of, open_table
+from evalplatform_sdk.files.recorded import AnswerColumns, read_recorded
+from evalplatform_sdk.files.scalars import as_text, is_null
+from evalplatform_sdk.files.source import decode, located, read_path
+from evalplatform_sdk.files.suite import Name, Suite, SuiteChatAgent
+from evalplatform_sdk.files.suite_doubts import doubts
+from evalplatform_sdk.files.table import Record, Table, placed
+from evalplatform_sdk.files.yaml_reader import line_of, parse_yaml
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json, Value, digest
+from evalplatform_sdk.runtime.spec_checks import check_spec
+from evalplatform_sdk.runtime.specs import CommandAgent, HttpAgent, RecordedAgent
+from evalplatform_sdk.scoring.cases import FunctionSpec
+
+AGENT_KINDS: dict[str, type[Value]] = {
+    "chat": SuiteChatAgent,
+    "http": HttpAgent,
+    "command": CommandAgent,
+    "recorded": AnswerColumns,
+}
+DERIVED = {"agent_name", "answers", "warnings"}
+SUITE_KEYS = [key for key in Suite.model_fields if key not in DERIVED]
+INLINE_KEYS = ["reference_run" if part == "reference" else part for part in PARTS]
+
+
+class AgentIdentity(Value):
+    name: Name
+    kind: str = "chat"
+    label: str = ""
+
+
+def load_suite(path: Path | str) -> Suite:
+    """The suite, or an `Invalid` that names the file, the line and the cause."""
+    path = Path(path)
+    with located(str(path)):
+        document = parse_yaml(decode(read_path(path)))
+        if is_null(document):
+            raise Invalid("is empty.")
+    try:
+        return _suite(document, path)
+    except Misfit as error:
+        line = line_of(document, error.path)
+        raise Invalid(f"{path}: line {line}: {error}", field=error.field) from None
+
+
+def _suite(document: Any, path: Path) -> Suite:
+    check_keys(document, SUITE_KEYS)
+    for key in ("name", "agent", "cases"):
+        if is_null(document.get(key)):
+            raise Misfit((), f"`{key}` is missing.")
+    apart = ("agent", "cases", "functions")
+    values = conform({k: v for k, v in document.items() if k not in apart}, Suite)
+    shared = values["config"] if isinstance(values.get("config"), dict) else {}
+    values["functions"] = _functions(document, shared, ())
+    for index, case in enumerate(document["cases"] if isinstance(document["cases"], list) else ()):
+        _functions(case, shared, ("cases", index))
+    identity, agent = _agent(document["agent"])
+    values |= {"agent_name": identity.name, "agent": agent}
+    values.setdefault("label", identity.label)
+    values |= _cases(document["cases"], path, agent if isinstance(agent, AnswerColumns) else None)
+    try:
+        suite = Suite.model_validate({"repeats": _recorded_repeats(values) or 1} | values)
+    except ValidationError as error:
+        raise misfit(error, document) from None
+    if suite.answers and suite.repeats != (recorded := _recorded_repeats(values)):
+        raise Misfit(("repeats",), f"the recorded answers give {recorded}. Leave it out.")
+    return suite.model_copy(update={"warnings": [*suite.warnings, *doubts(suite)]})
+
+
+def _functions(owner: Any, shared: Json, path: KeyPath) -> list[FunctionSpec]:
+    """Those of the suite or of an inline case, checked here, where their lines are known."""
+    if not isinstance(owner, dict) or is_null(owner.get("functions")):
+        return []
+    path = (*path, "functions")
+    try:
+        specs = read_functions(owner["functions"], path)
+    except Misfit:
+        raise
+    except Invalid as error:
+        raise Misfit(path, str(error)) from None
+    check_functions(specs, shared, lambda position: (*path, position))
+    return specs
+
+
+def _recorded_repeats(values: Json) -> int:
+    return len(next(iter(values.get("answers", {}).values()), []))
+
+
+def _agent(node: Any) -> tuple[AgentIdentity, Value]:
+    path: KeyPath = ("agent",)
+    if not isinstance(node, dict):
+        raise Misfit(path, "give its `name`, its `kind` and what that kind needs.")
+    kind = as_text(node.get("kind", "chat"))
+    if kind not in AGENT_KINDS:
+        raise Misfit((*path, "kind"), f"unknown kind `{kind}`. {nearest(kind, AGENT_KINDS)}")
+    spec, shared = AGENT_KINDS[kind], AgentIdentity.model_fields
+    for key in node:
+        owners = [name for name, other in AGENT_KINDS.items() if key in other.model_fields]
+        if owners and kind not in owners and key not in shared:
+            raise Misfit((*path, key), f"this is a key of `kind: {owners[0]}`, not of `{kind}`.")
+    check_keys(node, dict.fromkeys([*shared, *spec.model_fields]), path)
+    identity = build(AgentIdentity, {k: v for k, v in node.items() if k in shared}, path)
+    agent = build(spec, {k: v for k, v in node.items() if k not in shared}, path)
+    try:
+        check_spec(agent)
+    except Invalid as error:
+        raise Misfit((*path, error.field or ""), str(error)) from None
+    return identity, agent
+
+
+def _cases(node: Any, path: Path, answers: AnswerColumns | None) -> Json:
+    answer_columns = [column for _, column in answers or () if column]
+    if answers and not (answers.output or answers.messages):
+        answer_columns.append("output")
+    if isinstance(node, list):
+        choices = Choices()
+        table = _inline_table(node, path, answer_columns)
+    else:
+        path, choices = _case_file(node, path.parent)
+        with located(str(path)):
+            table = open_table(read_path(path), path.name, choices)
+    with located(str(path)):
+        if answers is None:
+            found = cases_of(table, choices)
+            return {"cases": found.cases, "warnings": found.warnings}
+        cases, runs = read_recorded(table, choices, answers)
+    answers_digest = digest({key: [run.dump() for run in each] for key, each in runs.items()})
+    agent = RecordedAgent(answers_digest=answers_digest)
+    return {"cases": cases, "answers": runs, "agent": agent, "warnings": table.warnings}
+
+
+def _inline_table(items: list[Any], path: Path, answer_columns: list[str]) -> Table:
+    if not items:
+        raise Misfit(("cases",), "give at least one case.")
+    for index, item in enumerate(items):
+        check_keys(item, ["input", *INLINE_KEYS, *answer_columns], ("cases", index))
+        if "input" not in item and not answer_columns:
+            raise Misfit(("cases", index), "`input` is missing.")
+    with located(str(path)):
+        return Table.of(Record(place, item) for place, item in placed(items))
+
+
+def _case_file(node: Any, folder: Path) -> tuple[Path, Choices]:
+    node = {"file": node} if isinstance(node, str) else node
+    check_keys(node, ["file", "sheet", "encoding", *PARTS], ("cases",))
+    given = {key: "" if is_null(value) else as_text(value) for key, value in node.items()}
+    if not given.get("file"):
+        raise Misfit(("cases",), "give a list of cases, or the `file` that holds them.")
+    path = folder / given.pop("file")
+    if not path.is_file():
+        raise Misfit(("cases", "file"), f"there is no file {path}. Paths start at the suite file.")
+    sheet, encoding = given.pop("sheet", ""), given.pop("encoding", "")
+    return path, Choices(columns=given, sheet=sheet, encoding=encoding)

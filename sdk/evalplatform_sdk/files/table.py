@@ -1,0 +1,174 @@
+"""What every reader returns, and how rows of cells become that."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from evalplatform_sdk.files.bounds import MAX_COLUMNS, broken_limit, past_limit, too_wide
+from evalplatform_sdk.files.columns import map_columns, simplified
+from evalplatform_sdk.files.header import ROWS_SEARCHED_FOR_HEADER, Row, header_rows
+from evalplatform_sdk.files.yaml_reader import Sequence
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.limits import LIMITS
+
+# In an exported set, this column holds as JSON the text that a cell would alter.
+EXACT_COLUMN = "exact_json"
+TOTAL = re.compile(r"((grand )?total|sum|count|average)s?:?", re.IGNORECASE)
+MARKDOWN_RULE = re.compile(r":?-+:?")
+
+
+class Record(NamedTuple):
+    place: str
+    fields: dict[str, Any]
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    records: list[Record]
+    # Cells can only hold text, so a list or a conversation comes as JSON inside one.
+    has_cells: bool = False
+    warnings: list[str] = field(default_factory=list)
+    sheets: list[str] = field(default_factory=list)
+    # For another tool's file: the columns that we made, and the parts that it settles.
+    added: set[str] = field(default_factory=set)
+    preset: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Table":
+        """The table of objects, whose keys may differ from one to the next."""
+        records = within_limits(records)
+        return cls(list(dict.fromkeys(key for r in records for key in r.fields)), records)
+
+    def mapping(self, chosen: dict[str, str], without: Collection[str] = ()) -> dict[str, str]:
+        """The column for each part of a case. Those in `without` count only if chosen."""
+        chosen = self.preset | chosen
+        named = {simplified(name) for name in chosen.values()}
+        columns = [
+            column
+            for column in self.columns
+            if (column not in without and column not in self.added) or simplified(column) in named
+        ]
+        return map_columns(columns, chosen)
+
+
+def placed(items: list[Any]) -> list[tuple[str, Any]]:
+    """Each item of a list, with where to find it."""
+    if isinstance(items, Sequence):
+        return [(f"line {line}", item) for line, item in zip(items.lines, items, strict=True)]
+    return [(f"item {number}", item) for number, item in enumerate(items, 1)]
+
+
+def within_limits(records: Iterable[Record]) -> list[Record]:
+    taken = list(islice(records, LIMITS.max_cases_per_set + 1))
+    if len(taken) > LIMITS.max_cases_per_set:
+        raise past_limit("max_cases_per_set", taken[-1].place)
+    for place, fields in taken:
+        for column, value in fields.items():
+            if limit := broken_limit(value):
+                raise past_limit(limit, f"{place}, column `{column}`")
+    return taken
+
+
+def tidy(cell: str) -> str:
+    """A cell without what its author cannot see. One of several lines keeps its indentation."""
+    if "\n" not in cell or cell.isspace():
+        cell = cell.strip()
+    return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+
+def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    for number, cells in rows:
+        if len(cells) > MAX_COLUMNS:
+            if any(cells[MAX_COLUMNS:]):
+                raise too_wide(number)
+            cells = cells[:MAX_COLUMNS]
+        if "".join(cells).strip():
+            yield number, [tidy(cell) for cell in cells]
+
+
+def table_of_rows(rows: Iterable[Row], wanted: Collection[str], *, ragged: bool = False) -> Table:
+    """`ragged` is for sheets, where a row's length cannot be a sign of a stray separator."""
+    rows = filled_rows(rows)
+    top = list(islice(rows, ROWS_SEARCHED_FOR_HEADER))
+    if not top:
+        raise Invalid("is empty.")
+    positions, header = header_rows(top, wanted)
+    number = top[positions.start][0]
+    body = _Body(header, number, ragged)
+    below = top[positions.stop :]
+    if below and _is_rule(header, below[0][1]):
+        del below[0]
+    records = within_limits(body.records(chain(below, rows)))
+    used = {column for record in records for column in record.fields}
+    columns = [n for i, n in enumerate(body.names) if n in used or any(header[i : i + 1])]
+    warnings = []
+    if len(positions) > 1:
+        warnings.append(f"Rows {number} and {number + 1} together name the columns.")
+    if positions.start:
+        warnings.append(f"Row {number} names the columns; what is above it was skipped.")
+    if body.short:
+        warnings.append(
+            f"Rows with fewer cells than the header: {len(body.short)}, first row {body.short[0]}. "
+            "Their last columns were read as empty."
+        )
+    if len(records) > 1 and TOTAL.fullmatch(label := next(iter(records[-1].fields.values()), "")):
+        warnings.append(
+            f"The last row, {records[-1].place.removeprefix('row ')}, starts with `{label}` and "
+            "was read as a case. If it is a footer, delete it."
+        )
+    return Table(columns, records, has_cells=True, warnings=warnings)
+
+
+def _is_rule(header: list[str], cells: list[str]) -> bool:
+    """The dashes under the header of a Markdown table."""
+    under = [cell for name, cell in zip_longest(header, cells, fillvalue="") if name]
+    return all(map(MARKDOWN_RULE.fullmatch, under))
+
+
+class _Body:
+    def __init__(self, header: list[str], number: int, ragged: bool) -> None:
+        self.ragged, self.length = ragged, sum(map(len, header))
+        width = max(index for index, cell in enumerate(header, 1) if cell)
+        self.names = [cell or f"column {index}" for index, cell in enumerate(header[:width], 1)]
+        self.short: list[int] = []
+        self.spellings = [simplified(cell) for cell in header if cell]
+        self.initials = {name[:1] for name in self.spellings} | {"", "\ufeff"}
+        for name, count in Counter(self.names).items():
+            if count > 1:
+                raise Invalid(f"row {number}: two columns are named `{name[:60]}`. Rename one.")
+
+    def records(self, rows: Iterable[Row]) -> Iterator[Record]:
+        names = self.names
+        for number, cells in rows:
+            if cells[0][:1].casefold() in self.initials and self._repeats_header(number, cells):
+                continue
+            if len(cells) < len(names) and not self.ragged:
+                self.short.append(number)
+            elif any(cells[len(names) :]):
+                self._widen(number, cells)
+            yield Record(f"row {number}", {n: c for n, c in zip(names, cells, strict=False) if c})
+
+    def _repeats_header(self, number: int, cells: list[str]) -> bool:
+        """Files that were joined end to end repeat it, each with its own byte-order mark."""
+        if len(self.spellings) < 2 or sum(map(len, cells)) > self.length + 3 * len(cells):
+            return False
+        spellings = [simplified(cell) for cell in cells if cell]
+        if spellings != self.spellings and sorted(spellings) == sorted(self.spellings):
+            raise Invalid(
+                f"row {number}: the header comes again, with its columns in another order. "
+                "Import each table by itself."
+            )
+        return spellings == self.spellings
+
+    def _widen(self, number: int, cells: list[str]) -> None:
+        if not self.ragged:
+            raise Invalid(
+                f"row {number}: {len(cells)} cells, but the header names {len(self.names)} "
+                "columns. Put quotes around a cell that holds the separator."
+            )
+        self.names += [f"column {index + 1}" for index in range(len(self.names), len(cells))]

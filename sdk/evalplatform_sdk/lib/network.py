@@ -1,0 +1,47 @@
+"""Which addresses the platform may connect to."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from typing import Self
+
+from evalplatform_sdk.lib.errors import Invalid
+
+ALLOW_VARIABLE = "EVALPLATFORM_OUTBOUND_ALLOW"
+NAT64 = IPv6Network("64:ff9b::/96")
+
+
+@dataclass(frozen=True)
+class NetworkPolicy:
+    """Public addresses are always permitted, and others only inside these networks."""
+
+    networks: tuple[IPv4Network | IPv6Network, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = text.replace(",", " ").split()
+        try:
+            return cls(tuple(ip_network(part, strict=False) for part in parts))
+        except ValueError as error:
+            raise Invalid(f"{ALLOW_VARIABLE}: {error}. Write one as 10.0.0.0/8.") from None
+
+    def permits(self, address: str) -> bool:
+        try:
+            target = _destination(ip_address(address))
+        except ValueError:
+            return False
+        return _is_public(target) or any(target in network for network in self.networks)
+
+
+def _destination(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
+    """An IPv6 address that wraps an IPv4 one is judged as that one."""
+    if isinstance(address, IPv4Address):
+        return address
+    if address in NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _is_public(address: IPv4Address | IPv6Address) -> bool:
+    if isinstance(address, IPv6Address) and address.is_site_local:
+        return False
+    return address.is_global and not (address.is_multicast or address.is_reserved)

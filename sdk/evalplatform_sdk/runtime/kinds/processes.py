@@ -1,0 +1,225 @@
+"""Long-lived processes of a `command` agent. Each serves one case at a time."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+
+from evalplatform_sdk.lib.credentials import SECRET_PARAMETER
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.scrub import scrub
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.errors import CallFailed, Halt
+from evalplatform_sdk.runtime.kinds.pipes import has_unread, reads_blocking
+from evalplatform_sdk.runtime.kinds.reply_lines import read_reply
+
+logger = logging.getLogger(__name__)
+
+STDIN, STDOUT = 0, 1
+LOG_BYTES = 16_000
+SHOWN_CHARACTERS = 2000
+EXIT_SECONDS = 2
+LAST_OUTPUT_SECONDS = 0.5
+POLL_SECONDS = 0.001
+
+_running: set["Process"] = set()
+
+
+def kill_all() -> None:
+    """For a command that is about to end at once. No signal to it reaches these processes."""
+    for process in _running.copy():
+        process.kill()
+
+
+class Process(asyncio.SubprocessProtocol):
+    """Its output is read all the time, or a talkative program would block on a full pipe."""
+
+    def __init__(self, secrets: list[str]) -> None:
+        self.answers = 0
+        self.secrets = secrets
+        self._log = b""
+        self._line = bytearray()
+        self._reply: asyncio.Future[Json | None] | None = None
+        self._session_id = ""
+        self._sessions: set[str] = set()
+        self._ended = asyncio.Event()
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._transport.get_returncode()
+
+    @property
+    def log(self) -> str:
+        """The end of what the program printed besides its replies, since the last request."""
+        text = (self._log + self._line[-LOG_BYTES:]).decode(errors="replace")
+        return scrub(text, self.secrets)[-SHOWN_CHARACTERS:].strip()
+
+    async def ask(self, request: Json) -> Json | None:
+        """The reply, or None if the program ended without one."""
+        if self.answers:
+            await self._finish_last_request()
+        self._log = b""
+        if self._ended.is_set():
+            return None
+        self._session_id = request["session_id"]
+        self._sessions.add(self._session_id)
+        self._reply = asyncio.get_running_loop().create_future()
+        self._pipe(STDIN).write(json.dumps(request).encode() + b"\n")
+        return await self._reply
+
+    async def _finish_last_request(self) -> None:
+        """Let all that it prints for the last request arrive, so none is taken for a reply."""
+        if reads_blocking(self._transport.get_pid()):
+            # JSON may begin with a space. The program takes it only when it comes back to read.
+            self._pipe(STDIN).write(b" ")
+            for pipe in (self._pipe(fd).get_extra_info("pipe") for fd in (STDIN, STDOUT)):
+                while has_unread(pipe):  # noqa: ASYNC110 (No event tells that a pipe is empty.)
+                    await asyncio.sleep(POLL_SECONDS)
+        await asyncio.sleep(0)  # What has been read is delivered on the loop's next round.
+        self._line.clear()
+
+    async def stop(self) -> None:
+        """Close its input, which asks it to leave, and kill it if it stays."""
+        self._pipe(STDIN).close()
+        try:
+            await self._wait_for_end()
+        finally:
+            self.kill()
+        await self._wait_for_end()
+
+    async def _wait_for_end(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(EXIT_SECONDS):
+                await self._ended.wait()
+
+    def kill(self) -> None:
+        if self not in _running:
+            return  # Its id may be another process's by now.
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._transport.kill()
+            else:
+                os.killpg(self._transport.get_pid(), signal.SIGKILL)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        _running.add(self)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd != STDOUT:
+            self._note(data)
+            return
+        for part in data.splitlines(keepends=True):
+            self._line += part
+            if len(self._line) > LIMITS.max_reply_bytes:
+                limit = f"{LIMITS.max_reply_bytes:,} bytes ({variable('max_reply_bytes')})"
+                self._line.clear()
+                self._fail(CallFailed(f"The agent's reply is over {limit}.", code="bad_reply"))
+            elif part.endswith(b"\n"):
+                self._end_line()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == STDOUT:
+            self._end_line()
+            # It can never answer again.
+            self._pipe(STDIN).close()
+            asyncio.get_running_loop().call_later(EXIT_SECONDS, self.kill)
+
+    def process_exited(self) -> None:
+        # Its children would hold the pipes open, and one that left its group still may.
+        self.kill()
+        _running.discard(self)
+        asyncio.get_running_loop().call_later(LAST_OUTPUT_SECONDS, self._transport.close)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._transport.close()
+        self._ended.set()
+        if self._reply and not self._reply.done():
+            self._reply.set_result(None)
+
+    def _end_line(self) -> None:
+        line = bytes(self._line)
+        self._line.clear()
+        try:
+            reply = read_reply(line)
+        except CallFailed as error:
+            self._fail(error)
+            return
+        if reply is None:
+            self._note(line)
+        elif self._reply and not self._reply.done() and not self._is_for_another_case(reply):
+            self.answers += 1
+            self._reply.set_result(reply)
+        elif self.answers:
+            logger.warning(
+                "The agent's program printed a second reply to one request. Only its first counts. "
+                "Print other JSON to stderr."
+            )
+
+    def _is_for_another_case(self, reply: Json) -> bool:
+        named = str(reply.get("session_id"))
+        return named != self._session_id and named in self._sessions
+
+    def _fail(self, error: CallFailed) -> None:
+        if self._reply and not self._reply.done():
+            self._reply.set_exception(error)
+
+    def _pipe(self, fd: int) -> Any:
+        return self._transport.get_pipe_transport(fd)
+
+    def _note(self, text: bytes) -> None:
+        self._log = (self._log + text)[-LOG_BYTES:]
+
+
+class ProcessPool:
+    """Grows to as many processes as there are cases running at once."""
+
+    def __init__(
+        self, command: Sequence[str], environ: Mapping[str, str], cwd: Path | None
+    ) -> None:
+        self._command = command
+        self._environ = {"PYTHONUNBUFFERED": "1", **environ}
+        self._cwd = cwd
+        self._secrets = [value for name, value in environ.items() if SECRET_PARAMETER.search(name)]
+        self._idle: list[Process] = []
+        self._stopping: set[asyncio.Task[None]] = set()
+
+    async def take(self) -> Process:
+        while self._idle:
+            if (process := self._idle.pop()).exit_code is None:
+                return process
+            self.discard(process)
+        return await self.start()
+
+    async def start(self) -> Process:
+        try:
+            _, process = await asyncio.get_running_loop().subprocess_exec(
+                lambda: Process(self._secrets),
+                *self._command,
+                env=self._environ,
+                cwd=self._cwd,
+                # In a group of its own, its children die with it and Ctrl-C reaches only us.
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            raise Halt(f"The agent's program {self._command[0]} did not start: {error}") from None
+        return process
+
+    def give_back(self, process: Process) -> None:
+        self._idle.append(process)
+
+    def discard(self, process: Process) -> None:
+        """It serves no other case, and gets a moment to end."""
+        stopping = asyncio.create_task(process.stop())
+        self._stopping.add(stopping)
+        stopping.add_done_callback(self._stopping.discard)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(process.stop() for process in self._idle), *self._stopping)
+        self._idle.clear()

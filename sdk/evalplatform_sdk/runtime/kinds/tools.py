@@ -1,0 +1,87 @@
+"""Answers a `chat` agent's tool calls: from the recording, with a fixed reply or over HTTP."""
+
+import asyncio
+from collections.abc import Sequence
+
+from evalplatform_sdk.runtime.errors import CallFailed
+from evalplatform_sdk.runtime.formats import as_text
+from evalplatform_sdk.runtime.kinds.call_ids import NO_RESULT, result_of
+from evalplatform_sdk.runtime.messages import Message, ToolCall
+from evalplatform_sdk.runtime.progress import Progress
+from evalplatform_sdk.runtime.replay import RecordedCall, Recording
+from evalplatform_sdk.runtime.service_client import ServiceClient
+from evalplatform_sdk.runtime.specs import Tool
+
+# The tool was not there to answer, which says nothing about the agent.
+UNAVAILABLE = (None, 429, 502, 503, 504)
+CALLS_AT_ONCE = 16
+
+
+class Toolbox:
+    def __init__(
+        self,
+        tools: Sequence[Tool],
+        recording: Recording | None,
+        services: ServiceClient,
+        progress: Progress,
+    ) -> None:
+        self._tools = {tool.name: tool for tool in tools}
+        self._recording = recording
+        self._services = services
+        self._progress = progress
+        self._running = asyncio.Semaphore(CALLS_AT_ONCE)
+
+    async def answer(self, calls: Sequence[ToolCall]) -> list[Message]:
+        """The results, in the calls' order. If one call diverges, none is sent."""
+        recorded = [self._look_up(call) for call in calls]
+        # Every call is left to finish, so that a failed run still shows what its tools did.
+        outcomes = await asyncio.gather(*map(self._answer, calls, recorded), return_exceptions=True)
+        results = [outcome for outcome in outcomes if isinstance(outcome, Message)]
+        for result in results:
+            self._progress.say(result)
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+        return results
+
+    def _look_up(self, call: ToolCall) -> RecordedCall | None:
+        if self._recording is None:
+            return None
+        tool = self._tools.get(call.name)
+        recorded = self._recording.take(call, tool.match_on if tool else None)
+        if recorded is None and not (tool and tool.read_only):
+            raise self._recording.divergence(call)
+        return recorded
+
+    async def _answer(self, call: ToolCall, recorded: RecordedCall | None) -> Message:
+        if recorded and recorded.result:
+            return result_of(call, recorded.result.content, is_error=recorded.result.is_error)
+        if recorded:
+            return result_of(call, NO_RESULT, is_error=True)
+        # The model's own mistakes go back to it, as they would in production.
+        if (tool := self._tools.get(call.name)) is None:
+            return result_of(call, f"There is no tool named {call.name}.", is_error=True)
+        if not isinstance(call.arguments, dict):
+            return result_of(call, "The arguments must be a JSON object.", is_error=True)
+        if tool.url:
+            async with self._running:
+                return await self._post(tool, tool.url, call)
+        if tool.reply is None:
+            raise CallFailed(f"The tool {tool.name} has no url or reply to answer the call with.")
+        return result_of(call, as_text(tool.reply))
+
+    async def _post(self, tool: Tool, url: str, call: ToolCall) -> Message:
+        try:
+            response, _ = await self._services.post(
+                tool,
+                url,
+                call.arguments,
+                title=f"The tool {tool.name}",
+                safe=tool.read_only,
+                progress=self._progress,
+            )
+        except CallFailed as error:
+            if error.status in UNAVAILABLE:
+                raise
+            return result_of(call, str(error), is_error=True)
+        return result_of(call, as_text(response.text))

@@ -1,0 +1,95 @@
+"""A conversation, and one run of an agent, in a form that no provider owns."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from evalplatform_sdk.lib.values import Json, Value
+
+Role = Literal["system", "user", "assistant", "tool"]
+
+
+class ToolCall(Value):
+    id: str = ""
+    name: str
+    # Parsed JSON or, when the model wrote something that is not JSON, its raw text.
+    arguments: Any = Field(default_factory=dict)
+
+
+class Message(Value):
+    role: Role
+    content: str = ""
+    # What the model thought before it spoke. It is shown, and never scored.
+    thinking: str = ""
+    tool_calls: list[ToolCall] = Field(default_factory=list)
+    # On a tool's result: the call that it answers, the tool's name, and whether it failed.
+    tool_call_id: str = ""
+    name: str = ""
+    is_error: bool = False
+    refusal: bool = False
+    # True for what this run produced; false for its input and history.
+    generated: bool = False
+    # What a provider needs back on the next step, such as signed reasoning.
+    provider_state: Json = Field(default_factory=dict)
+
+
+class Usage(Value):
+    """The input includes what was read from a cache or written to it; the output, reasoning."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: count + getattr(other, name) for name, count in self})
+
+
+class Failure(Value):
+    """Why a case could not finish. It holds no score, so it cannot be averaged by mistake."""
+
+    kind: Literal["agent", "timeout", "function", "diverged"]
+    message: str
+    # For `diverged`: "call" and "nearest". For an agent's error: "code", when one is known.
+    detail: Json = Field(default_factory=dict)
+    # False when running the case again could repeat a side effect.
+    repeatable: bool = True
+
+
+class Run(Value):
+    """What an agent did. A failed run keeps the messages that came before its failure."""
+
+    messages: list[Message]
+    context: list[str] = Field(default_factory=list)
+    # The agent reported that it retrieved nothing, which is not the same as not reporting.
+    empty_context: bool = False
+    # None is "unknown", which is not zero.
+    usage: Usage | None = None
+    cost: float | None = None
+    duration_ms: float | None = None
+    failure: Failure | None = None
+    used_fallback: bool = False
+    # The answer stopped at a token limit that the user set.
+    cut_off: bool = False
+
+    @property
+    def output(self) -> str:
+        """The last thing that the agent said. An empty answer is not the turn before's."""
+        answered = False
+        for message in reversed(self.messages):
+            if message.generated and message.role == "assistant":
+                if message.content:
+                    return message.content
+                answered = answered or not message.tool_calls
+            elif answered and message.role == "user":
+                break
+        return ""
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        return [call for m in self.messages if m.generated for call in m.tool_calls]

@@ -1,0 +1,78 @@
+"""What one run has produced so far. It outlives a failure, so that a failed run keeps it."""
+
+import json
+from collections.abc import Awaitable, Callable
+
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.runtime.errors import CallFailed
+from evalplatform_sdk.runtime.messages import Failure, Message, Run, Usage
+from evalplatform_sdk.runtime.thinking import split_thinking
+
+BeforeUnsafe = Callable[[], Awaitable[object]]
+OnMessage = Callable[[Message], object]
+
+
+class Progress:
+    def __init__(self, before_unsafe: BeforeUnsafe | None, on_message: OnMessage | None) -> None:
+        self.messages: list[Message] = []
+        self.context: list[str] | None = None
+        self.used_fallback = False
+        self.cut_off = False
+        self.timeout_hint = ""
+        # Unsafe calls that took effect, or may have.
+        self.effects = 0
+        self._bytes = 0
+        self._before_unsafe = before_unsafe
+        self._on_message = on_message
+        self._spent: list[tuple[Usage | None, float | None]] = []
+
+    def say(self, message: Message) -> None:
+        message = split_thinking(message)
+        if message.provider_state:
+            # Only the run under way needs it, and signed reasoning is large.
+            message = message.model_copy(update={"provider_state": {}})
+        self._count(message.dump())
+        self.messages.append(message)
+        if self._on_message:
+            self._on_message(message)
+
+    def add_context(self, passages: list[str]) -> None:
+        self._count(passages)
+        self.context = (self.context or []) + passages
+
+    def _count(self, value: object) -> None:
+        self._bytes += len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        if self._bytes > LIMITS.max_transcript_bytes:
+            limit = f"{LIMITS.max_transcript_bytes:,} bytes ({variable('max_transcript_bytes')})"
+            raise CallFailed(f"The transcript grew to over {limit}.", code="too_large")
+
+    def spend(self, usage: Usage | None, cost: float | None) -> None:
+        self._spent.append((usage, cost))
+
+    async def begin_unsafe_call(self) -> None:
+        if self._before_unsafe:
+            await self._before_unsafe()
+        self.effects += 1
+
+    def had_no_effect(self) -> None:
+        """The unsafe call that was begun is known to have done nothing."""
+        self.effects -= 1
+
+    def finish(self, seconds: float, failure: Failure | None) -> Run:
+        usages = [usage for usage, _ in self._spent if usage is not None]
+        costs = [cost for _, cost in self._spent if cost is not None]
+        calls = len(self._spent)
+        if failure and self.effects:
+            failure = failure.model_copy(update={"repeatable": False})
+        return Run(
+            messages=self.messages,
+            context=self.context or [],
+            empty_context=self.context == [],
+            # A total is unknown if any of its parts is.
+            usage=sum(usages[1:], usages[0]) if calls and len(usages) == calls else None,
+            cost=sum(costs) if calls and len(costs) == calls else None,
+            duration_ms=seconds * 1000,
+            failure=failure,
+            used_fallback=self.used_fallback,
+            cut_off=self.cut_off,
+        )

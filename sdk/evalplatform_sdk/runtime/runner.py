@@ -1,0 +1,203 @@
+"""The way in: runs agents and calls models, over connections and processes that it owns."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Self
+
+from evalplatform_sdk.lib.errors import NotEvaluable
+from evalplatform_sdk.lib.outbound import Client, NetworkPolicy, Response
+from evalplatform_sdk.lib.scrub import scrub, secret_values
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.clock import deadline
+from evalplatform_sdk.runtime.completion import Completion
+from evalplatform_sdk.runtime.errors import CallFailed, Diverged, Halt
+from evalplatform_sdk.runtime.keys import Keys, Secrets
+from evalplatform_sdk.runtime.kinds import Speaker
+from evalplatform_sdk.runtime.kinds.chat import ChatSpeaker
+from evalplatform_sdk.runtime.kinds.command import CommandSpeaker
+from evalplatform_sdk.runtime.kinds.exchange import Exchange
+from evalplatform_sdk.runtime.kinds.processes import ProcessPool
+from evalplatform_sdk.runtime.limits.gate import Gate
+from evalplatform_sdk.runtime.limits.stores import LocalStore, RedisStore
+from evalplatform_sdk.runtime.messages import Failure, Message, Run
+from evalplatform_sdk.runtime.model_client import ModelClient
+from evalplatform_sdk.runtime.progress import BeforeUnsafe, OnMessage, Progress
+from evalplatform_sdk.runtime.replay import Recording, check_replayable
+from evalplatform_sdk.runtime.retries import Retries
+from evalplatform_sdk.runtime.service_client import ServiceClient
+from evalplatform_sdk.runtime.specs import (
+    Addressed,
+    AgentSpec,
+    ChatAgent,
+    CommandAgent,
+    Endpoint,
+    HttpAgent,
+    Tool,
+)
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.thinking import only_thinking
+from evalplatform_sdk.runtime.turns import as_history, plan_turns
+
+__all__ = ["Completion", "Runtime"]
+
+
+class Runtime:
+    """Belongs to one event loop. `environ` is given only by the command line."""
+
+    def __init__(
+        self,
+        *,
+        policy: NetworkPolicy,
+        secrets: Secrets | None = None,
+        environ: Mapping[str, str] | None = None,
+        cwd: Path | str | None = None,
+        redis_url: str = "",
+        retries: Retries | None = None,
+    ) -> None:
+        self.http = Client(policy)
+        self._environ = environ
+        self._cwd = Path(cwd) if cwd else None
+        self._retries = retries or Retries()
+        self._keys = Keys(secrets, environ)
+        self._services = ServiceClient(self.http, self._keys, self._retries)
+        self._store = RedisStore(redis_url) if redis_url else LocalStore()
+        self._models: list[tuple[Endpoint, ModelClient]] = []
+        self._pools: dict[tuple[str, ...], ProcessPool] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(
+            self.http.close(),
+            *(pool.close() for pool in self._pools.values()),
+            *(client.gate.close() for _, client in self._models),
+        )
+        await self._store.close()
+
+    async def run(
+        self,
+        agent: AgentSpec,
+        task: Task,
+        *,
+        timeout: float,
+        before_unsafe: BeforeUnsafe | None = None,
+        on_message: OnMessage | None = None,
+        fallback: bool = False,
+    ) -> Run:
+        """Run every turn of a task. Only `Halt` is raised; other faults are in `Run.failure`."""
+        progress, clock, failure = Progress(before_unsafe, on_message), deadline(timeout), None
+        try:
+            async with clock:
+                await self._converse(agent, task, progress, fallback)
+        except TimeoutError:
+            message = f"The agent did not finish within {timeout:g} s.{progress.timeout_hint}"
+            failure = Failure(kind="timeout", message=message)
+        except Diverged as error:
+            failure = Failure(kind="diverged", message=str(error), detail=error.detail)
+        except (CallFailed, NotEvaluable) as error:
+            detail = {"code": error.code} if error.code else {}
+            failure = Failure(kind="agent", message=str(error), detail=detail)
+        except Halt as error:
+            # A halted case is run again from its start, which would repeat its side effects.
+            if not progress.effects:
+                raise
+            failure = Failure(kind="agent", message=str(error))
+        return progress.finish(clock.elapsed, failure)
+
+    async def complete(
+        self,
+        endpoint: Endpoint,
+        messages: Sequence[Message],
+        *,
+        tools: Sequence[Tool] = (),
+        params: Json | None = None,
+    ) -> Completion:
+        """One reply from a model, or `CallFailed` or `Halt`."""
+        return await self._model(endpoint).complete(messages, tools, params or {}, self._retries)
+
+    async def call(self, addressed: Addressed, url: str, body: Any, *, timeout: float) -> Response:
+        """One POST with that value's secret. An error's body comes back with keys hidden."""
+        url, credentials = await self._keys.resolve(addressed, url)
+        response = await self.http.request(
+            "POST", url, json=body, credentials=credentials, timeout=timeout
+        )
+        if response.ok:
+            return response
+        clean = scrub(response.text, secret_values(credentials))
+        return Response(response.status, response.headers, clean.encode())
+
+    async def _converse(
+        self, agent: AgentSpec, task: Task, progress: Progress, fallback: bool
+    ) -> None:
+        turns, recording = plan_turns(task), None
+        if not turns:
+            progress.messages += map(as_history, task.messages)
+            raise CallFailed("The case has no user message left for the agent to answer.")
+        if task.reference and task.tool_mode == "recorded":
+            check_replayable(agent, task.tool_mode)
+            recording = Recording(task.reference, turns)
+        history: list[Message] = []
+        with closing(self._speaker(agent, task, progress, recording, fallback)) as speaker:
+            for turn in turns:
+                history += turn.given
+                progress.messages += turn.given
+                start = len(progress.messages)
+                if recording:
+                    recording.next_turn()
+                await speaker.answer(history, turn)
+                said = progress.messages[start:]
+                if only_thinking(said):
+                    raise CallFailed("The agent thought, but gave no answer.", code="unfinished")
+                history += turn.recorded or said
+
+    def _speaker(
+        self,
+        agent: AgentSpec,
+        task: Task,
+        progress: Progress,
+        recording: Recording | None,
+        fallback: bool,
+    ) -> Speaker:
+        match agent:
+            case ChatAgent():
+                return ChatSpeaker(
+                    agent,
+                    progress,
+                    recording,
+                    models=self._model,
+                    services=self._services,
+                    retries=self._retries,
+                    fallback=fallback,
+                )
+            case HttpAgent():
+                from evalplatform_sdk.runtime.kinds.http import (
+                    HttpSpeaker,  # Only this kind needs JMESPath.
+                )
+
+                exchange = Exchange(task, progress, recording)
+                return HttpSpeaker(agent, exchange, progress, self._services)
+            case CommandAgent():
+                exchange = Exchange(task, progress, recording)
+                return CommandSpeaker(agent, exchange, progress, self._pool(agent))
+        raise NotEvaluable("A recorded agent's answers were made elsewhere; it cannot be run.")
+
+    def _model(self, endpoint: Endpoint) -> ModelClient:
+        # A runtime meets two or three models, nearly always as the very same objects.
+        for known, client in self._models:
+            if known is endpoint or known == endpoint:
+                return client
+        gate = Gate(endpoint, self._store)
+        client = ModelClient(endpoint, http=self.http, keys=self._keys, gate=gate)
+        self._models.append((endpoint, client))
+        return client
+
+    def _pool(self, agent: CommandAgent) -> ProcessPool:
+        if self._environ is None:
+            raise Halt("A command agent runs only from the command line.")
+        command = tuple(agent.run)
+        if command not in self._pools:
+            self._pools[command] = ProcessPool(command, self._environ, self._cwd)
+        return self._pools[command]

@@ -1,0 +1,108 @@
+"""A test case's content, and the rules by which cases are scored."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evalplatform_sdk.lib.values import Json, Value, digest
+from evalplatform_sdk.runtime.messages import Message, Run
+
+ScoringMethod = Literal["MEDIAN", "SUM", "AVERAGE"]
+
+# Editing any other field, such as a tag, leaves a case comparable with its earlier results.
+TESTED_FIELDS = (
+    "messages",
+    "expected",
+    "expected_tools",
+    "forbidden_tools",
+    "functions",
+    "reference",
+)
+
+
+class FunctionSpec(Value):
+    """One use of an eval function. A bare id stands for the function with its defaults."""
+
+    id: str = Field(min_length=1)
+    name: str = ""
+    # None leaves it to `require_all`, and then to the function.
+    required: bool | None = None
+    config: Json = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_id(cls, data: Any) -> Any:
+        return {"id": data} if isinstance(data, str) else data
+
+    @classmethod
+    def from_client(cls, entry: Any) -> Self:
+        """Read an entry as a web client sends it: with nulls, and with keys of its own."""
+        if isinstance(entry, dict):
+            entry = {key: entry[key] for key in cls.model_fields if entry.get(key) is not None}
+            # A client that picks a function from the list sends back its config's description.
+            if isinstance(entry.get("config"), list):
+                del entry["config"]
+        return cls.parse(entry)
+
+
+class ExpectedTool(Value):
+    """A call that the agent should make. Without `arguments`, its name alone counts."""
+
+    name: str = Field(min_length=1)
+    arguments: Any = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
+class Case(Value):
+    """A conversation and what is expected of it."""
+
+    # The user's id. Empty until the case is saved, if they gave none.
+    key: str = Field(default="", max_length=255)
+    name: str = ""
+    description: str = ""
+    messages: list[Message] = Field(min_length=1)
+    expected: str | list[str] | None = None
+    # None expects nothing; an empty list expects no call.
+    expected_tools: list[ExpectedTool] | None = None
+    forbidden_tools: list[str] = Field(default_factory=list)
+    must_pass: bool = False
+    tags: list[str] = Field(default_factory=list)
+    functions: list[FunctionSpec] = Field(default_factory=list)
+    metadata: Json = Field(default_factory=dict)
+    # A copy of the transcript that the case was made from.
+    reference: Run | None = None
+
+    @property
+    def accepted(self) -> list[str]:
+        """The accepted answers. A blank one is none: every text would contain it."""
+        answers = [self.expected] if isinstance(self.expected, str) else self.expected or []
+        return [answer for answer in answers if answer.strip()]
+
+    @property
+    def plain_input(self) -> str | None:
+        """The input as text, when it is one user message."""
+        first, *rest = self.messages
+        return first.content if first.role == "user" and not rest else None
+
+
+def fingerprint(dumped_case: Json) -> str:
+    """Equal for two versions of a case exactly when they test the same thing."""
+    return digest([dumped_case.get(field) for field in TESTED_FIELDS])
+
+
+class Rules(Value):
+    """How function scores become a case's outcome, and those an execution's verdict."""
+
+    scoring_method: ScoringMethod = "AVERAGE"
+    pass_threshold: float = Field(default=50, ge=0, le=100)
+    case_threshold: float | None = Field(default=None, ge=0)
+    # Every function is required, unless it says `required: false`.
+    require_all: bool = False
+
+    @property
+    def case_bar(self) -> float:
+        return self.pass_threshold if self.case_threshold is None else self.case_threshold

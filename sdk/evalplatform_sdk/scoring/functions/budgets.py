@@ -1,0 +1,37 @@
+"""Functions that hold a run to a budget of time or money."""
+
+from pydantic import Field
+
+from evalplatform_sdk.scoring.protocol import CannotScore, Context, EvalFunction, Sample, Score
+
+
+class MaxLatency(EvalFunction):
+    """Passes when the agent finished the case in time. An unknown duration is an error."""
+
+    title = "Maximum latency"
+    calls_out = False
+
+    seconds: float = Field(gt=0, description="The longest that the agent may take.")
+
+    async def score(self, sample: Sample, context: Context) -> Score:
+        if sample.run.duration_ms is None:
+            raise CannotScore("The run's duration was not recorded.")
+        took = sample.run.duration_ms / 1000
+        reason = f"The agent took {took:g} s; the limit is {self.seconds:g} s."
+        return Score.of(took <= self.seconds, reason)
+
+
+class MaxCost(EvalFunction):
+    """Passes when the agent's run was cheap enough. An unknown cost is an error."""
+
+    title = "Maximum cost"
+    calls_out = False
+
+    dollars: float = Field(ge=0, description="The most that one case may cost.")
+
+    async def score(self, sample: Sample, context: Context) -> Score:
+        cost = sample.run.cost
+        if cost is None:
+            raise CannotScore("The run's cost is unknown: it needs the model's prices and usage.")
+        reason = f"The run cost ${cost:g}; the limit is ${self.dollars:g}."
+        return Score.of(cost <= self.dollars, reason)

@@ -1,0 +1,80 @@
+"""Reading JSON out of an answer, and saying how two JSON values differ."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NoReturn
+
+from evalplatform_sdk.scoring.time_limit import time_left
+from evalplatform_sdk.scoring.wording import clipped
+
+FENCED = re.compile(r"```[\w-]*+\s(.*)```", re.DOTALL)
+OPENING = re.compile(r"[{\[]")
+# Each failed attempt costs a pass over the text.
+MAX_ATTEMPTS = 200
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
+
+
+def read_json(text: str, *, embedded: bool = False, bare: bool = False) -> Any:
+    """The text as JSON, bare or in a code fence; with `embedded`, the first JSON within it."""
+    text = text.strip()
+    fenced = None if bare else FENCED.fullmatch(text)
+    try:
+        return DECODER.decode(fenced[1] if fenced else text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except ValueError:
+        if not embedded:
+            raise
+    for opening in islice(OPENING.finditer(text), MAX_ATTEMPTS):
+        time_left()
+        try:
+            return DECODER.raw_decode(text, opening.start())[0]
+        except (ValueError, RecursionError):
+            continue
+    raise ValueError("it holds no object or list")
+
+
+def objects_in(text: str) -> Iterator[Any]:
+    """Each JSON object in the text that is inside no other."""
+    position, failures = 0, 0
+    while failures < MAX_ATTEMPTS and (position := text.find("{", position)) >= 0:
+        time_left()
+        try:
+            found, position = DECODER.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            position, failures = position + 1, failures + 1
+        else:
+            yield found
+
+
+def shown(value: Any) -> str:
+    return clipped(json.dumps(value, ensure_ascii=False))
+
+
+def difference(expected: Any, actual: Any, *, subset: bool = False, path: str = "$") -> str | None:
+    """The first place where the two differ. Key order never counts; list order does."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        if missing := [key for key in expected if key not in actual]:
+            return f"{path}.{clipped(missing[0])} is missing"
+        if not subset and (extra := [key for key in actual if key not in expected]):
+            return f"{path}.{clipped(extra[0])} is not expected"
+        children = [(f"{path}.{key}", item, actual[key]) for key, item in expected.items()]
+    elif isinstance(expected, list) and isinstance(actual, list):
+        if len(expected) != len(actual):
+            return f"{path} has length {len(actual)}, not {len(expected)}"
+        children = [(f"{path}[{i}]", item, actual[i]) for i, item in enumerate(expected)]
+    # To Python, True equals 1.
+    elif expected == actual and isinstance(expected, bool) == isinstance(actual, bool):
+        return None
+    else:
+        return f"{path} is {shown(actual)}, not {shown(expected)}"
+    found = (difference(want, got, subset=subset, path=where) for where, want, got in children)
+    return next(filter(None, found), None)

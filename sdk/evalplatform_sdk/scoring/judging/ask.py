@@ -1,0 +1,72 @@
+"""Puts a question to the judge."""
+
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.completion import Completion, Unfinished
+from evalplatform_sdk.runtime.errors import CallFailed
+from evalplatform_sdk.runtime.messages import Message, Usage
+from evalplatform_sdk.scoring.judging.prompts import Prompt
+from evalplatform_sdk.scoring.judging.replies import Question, Ruling, Unreadable, read_ruling
+from evalplatform_sdk.scoring.protocol import CannotScore, Context, Exchange
+
+
+async def ask(
+    context: Context, prompt: Prompt, question: Question, params: Json
+) -> tuple[Ruling, Exchange]:
+    """An unreadable reply gets one more try, and then raises `CannotScore`."""
+    text = f"{prompt.text}\n\n{question.instruction}"
+    tries: list[Completion] = []
+    for insist in (False, True):
+        try:
+            tries.append(await _complete(context, text, params, question if insist else None))
+            ruling = read_ruling(_whole_text(tries[-1]), question, prompt.material)
+        except Unfinished as error:
+            tries.append(error.completion)
+            # With a status it is the provider's fault, for which the client has already retried.
+            if insist or error.status:
+                raise CannotScore(f"The judge failed: {error}", _exchange(text, tries)) from None
+        except CallFailed as error:
+            raise CannotScore(f"The judge failed: {error}", _exchange(text, tries)) from None
+        except Unreadable as error:
+            fault = str(error)
+        else:
+            return ruling, _exchange(text, tries)
+    raise CannotScore(f"After two tries, the judge's reply {fault}.", _exchange(text, tries))
+
+
+def _whole_text(completion: Completion) -> str:
+    """A ruling in a reply that stopped early may be a draft or a quotation."""
+    if completion.cut_off:
+        raise Unreadable("is cut off at its token limit")
+    if completion.message.refusal:
+        raise Unreadable("is a refusal")
+    return completion.message.content
+
+
+async def _complete(
+    context: Context, text: str, params: Json, enforced: Question | None
+) -> Completion:
+    judge = context.judge
+    if judge is None:
+        raise CannotScore("There is no judge. Give the eval run or its project one.")
+    messages = [Message(role="user", content=text)]
+    # Only a second try asks for `response_format`, so a server that rejects it rarely sees it.
+    if enforced and judge.api == "chat":
+        schema = {"name": "ruling", "strict": True, "schema": enforced.schema}
+        shaped = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        try:
+            return await context.runtime.complete(judge, messages, params=shaped | params)
+        except CallFailed as error:
+            if not error.status:
+                raise
+    return await context.runtime.complete(judge, messages, params=params)
+
+
+def _exchange(prompt: str, tries: list[Completion]) -> Exchange:
+    usages = [one.usage for one in tries if one.usage]
+    costs = [one.cost for one in tries if one.cost is not None]
+    return Exchange(
+        prompt=prompt,
+        reply=tries[-1].message.content if tries else "",
+        usage=sum(usages, Usage()) if usages else None,
+        cost=sum(costs) if costs else None,
+    )

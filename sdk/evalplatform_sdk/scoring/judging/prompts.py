@@ -1,0 +1,101 @@
+"""Fills a judge's prompt with a sample's text."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from evalplatform_sdk.runtime.messages import Message, Run
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.protocol import Sample
+
+PLACEHOLDER = re.compile(r"\{(\w+|metadata\.[^{}\n]{1,200})\}")
+METADATA = "metadata."
+NAMES = ("input", "actual_output", "expected_output", "transcript", "context", "reference")
+
+
+class Prompt(NamedTuple):
+    text: str
+    # What was filled in. None of it is the judge's word, even when the judge repeats it.
+    material: str
+
+
+def placeholders(template: str) -> set[str]:
+    return set(PLACEHOLDER.findall(template))
+
+
+def fill(template: str, value_of: Callable[[str], str | None]) -> Prompt:
+    """One pass, so that braces in a value stay text. So do braces around an unknown name."""
+    values = {name: value_of(name) for name in sorted(placeholders(template))}
+    known = {name: value for name, value in values.items() if value is not None}
+    text = PLACEHOLDER.sub(lambda found: known.get(found[1], found[0]), template)
+    return Prompt(text, "\n".join(known.values()))
+
+
+def sample_value(sample: Sample, name: str) -> str | None:
+    match name:
+        case "actual_output":
+            return sample.output
+        case "transcript":
+            return conversation(sample.run.messages)
+        case "context":
+            return "\n\n".join(retrieved(sample.run))
+    return case_value(sample.case, name)
+
+
+def case_value(case: Case, name: str) -> str | None:
+    match name:
+        case "input":
+            return conversation(case.messages) if case.plain_input is None else case.plain_input
+        case "expected_output":
+            if not case.accepted and case.reference:
+                return case.reference.output
+            return "\nor\n".join(case.accepted)
+        case "reference" if case.reference:
+            return conversation(case.reference.messages)
+        case "reference":
+            return case_value(case, "expected_output")
+    if name.startswith(METADATA):
+        return _as_text(case.metadata.get(name.removeprefix(METADATA), ""))
+    return None
+
+
+def case_lacks(case: Case, template: str) -> str | None:
+    """What the template asks for that the case does not have."""
+    names = placeholders(template)
+    if "reference" in names and not (case.reference or case.accepted):
+        return "a reference or an expected value"
+    if "expected_output" in names and case.expected is None and not case.reference:
+        return "an expected value"
+    wanted = sorted(name.removeprefix(METADATA) for name in names if name.startswith(METADATA))
+    return next((f"the metadata {key!r}" for key in wanted if key not in case.metadata), None)
+
+
+def retrieved(run: Run) -> list[str]:
+    """The context that the agent reported or, failing that, what its tools told it."""
+    return run.context or [m.content for m in run.messages if m.role == "tool" and m.content]
+
+
+def has_steps(run: Run) -> bool:
+    """Whether the agent did more than give one answer."""
+    return bool(run.tool_calls) or sum(message.generated for message in run.messages) > 1
+
+
+def conversation(messages: Iterable[Message]) -> str:
+    # System messages are left out: a judge grades what was done, and those who may read a
+    # result may not always read the agent's instruction.
+    lines = []
+    for message in messages:
+        if message.role == "tool":
+            kind = "tool error" if message.is_error else "tool result"
+            lines.append(
+                f"[{kind}{' from ' if message.name else ''}{message.name}] {message.content}"
+            )
+        elif message.content and message.role != "system":
+            lines.append(f"[{message.role}] {message.content}")
+        lines += [f"[tool call] {c.name} {_as_text(c.arguments)}" for c in message.tool_calls]
+    return "\n".join(lines)
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

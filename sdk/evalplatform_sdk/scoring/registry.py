@@ -1,0 +1,81 @@
+"""The eval functions on offer: the built-in ones, and those that installed packages add."""
+
+import logging
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import cache
+from inspect import cleandoc
+from typing import NamedTuple
+
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring import plugins
+from evalplatform_sdk.scoring.functions import budgets, judges, structure, text, tools, webhook
+from evalplatform_sdk.scoring.protocol import EvalFunction
+
+logger = logging.getLogger(__name__)
+
+BUILT_IN: dict[str, type[EvalFunction]] = {
+    "exact_match": text.ExactMatch,
+    "contains": text.Contains,
+    "regex": text.Regex,
+    "numeric_match": text.NumericMatch,
+    "token_f1": text.TokenF1,
+    "json_schema": structure.JsonSchema,
+    "json_match": structure.JsonMatch,
+    "tool_calls": tools.ToolCalls,
+    "forbidden_tools": tools.ForbiddenTools,
+    "max_latency": budgets.MaxLatency,
+    "max_cost": budgets.MaxCost,
+    "llm_as_judge": judges.LlmAsJudge,
+    "groundedness": judges.Groundedness,
+    "reference_judge": judges.ReferenceJudge,
+    "webhook": webhook.Webhook,
+}
+
+
+class FunctionInfo(NamedTuple):
+    id: str
+    name: str
+    description: str
+    llm: bool
+    schema: Json
+
+
+def lookup(function_id: str) -> type[EvalFunction]:
+    # Built-in ones first: looking for plugins reads every installed package's metadata.
+    if function_id in BUILT_IN:
+        return BUILT_IN[function_id]
+    if function_id in plugins.installed():
+        return plugins.load(function_id)
+    hint = suggest(function_id, [*BUILT_IN, *plugins.installed()])
+    raise Invalid(f"There is no eval function {function_id!r}. {hint}")
+
+
+def available() -> dict[str, type[EvalFunction]]:
+    found = dict(BUILT_IN)
+    for function_id in plugins.installed():
+        try:
+            found[function_id] = lookup(function_id)
+        except Invalid as error:
+            logger.warning("%s", error)
+    return found
+
+
+def describe() -> list[FunctionInfo]:
+    return [_info(function_id, function) for function_id, function in available().items()]
+
+
+@cache
+def _info(function_id: str, function: type[EvalFunction]) -> FunctionInfo:
+    name = function.title or function_id
+    description = " ".join(cleandoc(function.__doc__ or "").split())
+    schema = function.model_json_schema() | {"title": name, "description": description}
+    return FunctionInfo(function_id, name, description, function.llm, schema)
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    known = list(known)
+    if nearest := get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(known)}." if known else "It takes none."

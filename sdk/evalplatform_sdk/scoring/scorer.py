@@ -1,0 +1,152 @@
+"""Scores one run of one case with all of its functions."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.clock import deadline
+from evalplatform_sdk.runtime.errors import CallFailed, Halt
+from evalplatform_sdk.runtime.messages import Failure, Run
+from evalplatform_sdk.runtime.specs import AgentSpec
+from evalplatform_sdk.scoring.aggregate import combine, reaches
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.lineup import Entry, Lineup
+from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
+from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
+from evalplatform_sdk.scoring.warnings import find_warnings
+from evalplatform_sdk.scoring.wording import clipped
+
+logger = logging.getLogger(__name__)
+
+
+def function_count(options: RunOptions, case: Case) -> int:
+    """How many functions can earn the case points: under SUM, its best score is 100 times that."""
+    return max(1, len(options.functions) + len(case.functions))
+
+
+class Scorer:
+    def __init__(
+        self, options: RunOptions, context: Context, agent: AgentSpec | None = None
+    ) -> None:
+        """`agent` is the one that gave the answers, if it is known."""
+        self._agent = agent
+        self._options = options
+        self._context = context
+        self._lineup: Lineup | None = None
+
+    def calls_out(self, case: Case) -> bool:
+        """Whether scoring the case waits on a judge, a webhook or a plugin."""
+        try:
+            return any(entry.function.calls_out for entry in self._entries(case))
+        except Invalid:
+            return False
+
+    async def score(self, case: Case, run: Run, *, timeout: float) -> CaseScore:
+        """Every fault becomes an error outcome, except `Halt`, which is the whole execution's."""
+        if run.failure:
+            return CaseScore(outcome="error", failure=run.failure)
+        try:
+            entries = self._entries(case)
+        except Invalid as error:  # Such as a plugin that this worker does not have.
+            return CaseScore(outcome="error", failure=Failure(kind="function", message=str(error)))
+
+        sample = Sample(case, run)
+        results: list[FunctionResult] = []
+        try:
+            if any(entry.function.calls_out for entry in entries):
+                async with deadline(timeout):
+                    await self._apply_all(entries, sample, results)
+            else:
+                await self._apply_all(entries, sample, results)
+        except TimeoutError:
+            late = entries[min(len(results), len(entries) - 1)]
+            results += [_result(entry, error="Out of time.") for entry in entries[len(results) :]]
+            failure = Failure(kind="timeout", message=f"{late.key} did not finish in time.")
+            return CaseScore(outcome="error", functions=results, failure=failure)
+        score = self._conclude(entries, results)
+        if score.failure:
+            return score
+        warnings = find_warnings(sample, entries, score, self._agent)
+        return score.model_copy(update={"warnings": warnings})
+
+    def _entries(self, case: Case) -> list[Entry]:
+        self._lineup = self._lineup or Lineup(self._options)
+        if entries := self._lineup.of(case):
+            return entries
+        raise Invalid("The case has no eval function.")
+
+    async def _apply_all(
+        self, entries: list[Entry], sample: Sample, results: list[FunctionResult]
+    ) -> None:
+        # Fills the caller's list, so that a timeout keeps what came before it.
+        for entry in entries:
+            results.append(await self._apply(entry, sample))
+
+    async def _apply(self, entry: Entry, sample: Sample) -> FunctionResult:
+        try:
+            if lack := entry.function.lacks(sample.case):
+                raise CannotScore(f"The case is missing {lack}.")
+            context = replace(self._context, config=entry.config)
+            score = _as_score(await entry.function.score(sample, context))
+        except Halt:
+            raise
+        except CannotScore as error:
+            return _result(entry, error.exchange, error=str(error) or "It could not finish.")
+        except CallFailed as error:
+            return _result(entry, error=str(error))
+        except Exception as error:  # One broken function must not lose the case's other scores.
+            logger.exception("Eval function %s raised", entry.id)
+            return _result(entry, error=clipped(f"{type(error).__name__}: {error}", 1000))
+        # Under SUM the bar may be above 100, which no function could reach alone.
+        passed = reaches(score.value, min(self._options.case_bar, BEST))
+        return _result(
+            entry,
+            score.exchange,
+            score=score.value,
+            passed=passed,
+            reason=score.reason,
+            verdict=score.verdict,
+        )
+
+    def _conclude(self, entries: list[Entry], results: list[FunctionResult]) -> CaseScore:
+        if errors := [f"{result.key}: {result.error}" for result in results if result.error]:
+            failure = Failure(kind="function", message=" ".join(errors))
+            return CaseScore(outcome="error", functions=results, failure=failure)
+        # Leaving forbidden tools alone earns nothing: it would lift a wrong answer to 50.
+        counted = [
+            result.score
+            for entry, result in zip(entries, results, strict=True)
+            if result.score is not None
+            and not (entry.implicit and result.score == BEST and len(entries) > 1)
+        ]
+        score = combine(counted, self._options.scoring_method)
+        passed = reaches(score, self._options.case_bar) and all(
+            result.passed for result in results if result.required
+        )
+        return CaseScore(outcome="pass" if passed else "fail", score=score, functions=results)
+
+
+def _as_score(returned: Any) -> Score:
+    if isinstance(returned, Score):
+        return returned
+    try:
+        return Score.parse({"value": returned})
+    except Invalid:
+        shown = clipped(repr(returned))
+        raise CannotScore(f"It returned {shown}, not a score from 0 to 100.") from None
+
+
+def _result(entry: Entry, exchange: Exchange | None = None, **outcome: Any) -> FunctionResult:
+    judged: Json = dict(exchange) if exchange else {}
+    return FunctionResult(
+        id=entry.id,
+        name=entry.name,
+        key=entry.key,
+        required=entry.required,
+        config=entry.config,
+        **judged,
+        **outcome,
+    )

@@ -1,0 +1,113 @@
+"""What a scored result must say about itself, in its row and beside its execution's verdict."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from evalplatform_sdk.runtime.specs import AgentSpec, HttpAgent
+from evalplatform_sdk.scoring.lineup import Entry
+from evalplatform_sdk.scoring.protocol import Sample
+from evalplatform_sdk.scoring.results import CaseScore
+from evalplatform_sdk.stats.wording import count
+
+# What `formats.content_text` leaves of a part that is not text, or a part that it kept as JSON.
+MEDIA = re.compile(
+    r"\[(input_)?(image|audio|video|file|document|blob|uri|binary)([_-](url|file))?\]"
+    r'|"(inline|file)_?[dD]ata": \{'
+)
+BRACED_NAME = re.compile(r"\{\s*(?:(\w{1,30})\.)?([\w.-]{1,200})\s*\}")
+
+
+class Kind(NamedTuple):
+    # It follows "It", or a number of results.
+    what: str
+    advice: str
+
+
+KINDS = {
+    "failed_check": Kind(
+        "passed despite a failed check", "Make a function `required` if it must pass."
+    ),
+    "cut_off": Kind(
+        "had an answer that was cut off at the token limit", "Raise the limit to score all of it."
+    ),
+    "media": Kind("had an image or other media that was not sent", "Only text is sent and scored."),
+    "unsent_messages": Kind(
+        "had messages that were not sent to the agent",
+        "End a case with a user message, and put {messages} in an http agent's `body`.",
+    ),
+    "placeholder": Kind(
+        "had a placeholder that was sent as typed",
+        "Nothing is filled into an instruction or a tool's `reply`.",
+    ),
+    "unchecked_tools": Kind(
+        "had expected tool calls that no function checked", "Add the `tool_calls` function."
+    ),
+}
+
+
+def find_warnings(
+    sample: Sample, entries: Sequence[Entry], score: CaseScore, agent: AgentSpec | None
+) -> list[str]:
+    found = {
+        "failed_check": score.outcome == "pass" and not all(f.passed for f in score.functions),
+        "cut_off": sample.run.cut_off,
+        "media": any(MEDIA.search(message.content) for message in sample.case.messages),
+        "unsent_messages": _ends_unsent(sample) or _history_unsent(sample, agent),
+        "placeholder": _has_placeholder(sample),
+        "unchecked_tools": _tools_unchecked(sample, entries),
+    }
+    return [kind for kind in KINDS if found[kind]]
+
+
+def result_warnings(kinds: Iterable[str]) -> list[str]:
+    return [f"It {KINDS[kind].what}." for kind in kinds]
+
+
+def execution_warnings(counts: Mapping[str, int]) -> dict[str, str]:
+    """By kind. They name no case, since not everyone who sees a verdict may see its cases."""
+    return {
+        name: f"{count(counts[name], 'result')} {kind.what}. {kind.advice}"
+        for name, kind in KINDS.items()
+        if counts.get(name)
+    }
+
+
+def _ends_unsent(sample: Sample) -> bool:
+    """The agent is not asked a last question that the case itself answers."""
+    case = sample.case
+    if case.reference or case.messages[-1].role != "assistant":
+        return False
+    written, sent = (sum(m.role == "user" for m in each.messages) for each in (case, sample.run))
+    return sent < written
+
+
+def _history_unsent(sample: Sample, agent: AgentSpec | None) -> bool:
+    """A service can remember its own turns, but not those that the case wrote for it."""
+    if not isinstance(agent, HttpAgent) or agent.body is None:
+        return False
+    written = any(message.role != "user" for message in sample.case.messages)
+    return written and not re.search(r"\{\s*messages\s*\}", str(agent.body))
+
+
+def _has_placeholder(sample: Sample) -> bool:
+    """A name in braces that only this case, or one of its calls, could have given a value."""
+    arguments = (call.arguments for call in sample.tool_calls if isinstance(call.arguments, dict))
+    known = set(sample.metadata).union(*arguments)
+    return any(
+        owner == "metadata" or name in known
+        for message in sample.run.messages
+        if message.role in ("system", "tool") and message not in sample.case.messages
+        for owner, name in BRACED_NAME.findall(message.content)
+    )
+
+
+def _tools_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
+    # A case that was made from a transcript lists its calls unasked.
+    if not sample.case.expected_tools or sample.case.reference:
+        return False
+    # A webhook or a plugin may check them.
+    return not any(
+        entry.id == "tool_calls" or (entry.function.calls_out and not entry.function.llm)
+        for entry in entries
+    )
