@@ -65,8 +65,8 @@ def measure(ids: list[str], cases: int) -> float:
     from django.test import Client
 
     from evalplatform.accounts.services.projects import ensure_owner
+    from evals.comparisons.services.comparisons import compare
     from evals.models import Execution
-    from evals.services.comparisons import compare
 
     owner, _ = ensure_owner()
     baseline, candidate = (Execution.objects.get(pk=pk) for pk in ids)

@@ -48,7 +48,7 @@ def search_all(gql: Any, by: str) -> tuple[int, list[float]]:
 
 
 def add_cases(eval_set: Any, pairs: list[tuple[str, str]], first_key: int) -> list[Any]:
-    from evals.services.cases import save_cases
+    from evals.cases.services.cases import save_cases
     from tests.support.factories import written
 
     numbered = enumerate(pairs, first_key)
@@ -60,8 +60,8 @@ def pad(eval_set: Any, pairs: list[tuple[str, str]], count: int) -> None:
     """Add cases of mixed-up words with random vectors: a search's time depends on neither."""
     from evalplatform.lib.batches import batches
     from evalplatform.lib.bulk import insert_rows
+    from evals.cases.services.search.vectors import pack, unit
     from evals.models import CaseEmbedding
-    from evals.search.vectors import pack, unit
 
     words, chance = " ".join(" ".join(pair) for pair in pairs).split(), random.Random(0)
     texts = [" ".join(chance.choices(words, k=10)) for _ in range(2 * count)]
@@ -78,7 +78,7 @@ def pad(eval_set: Any, pairs: list[tuple[str, str]], count: int) -> None:
 def measure(pairs: list[tuple[str, str]], total: int) -> bool:
     from django.db import connection
 
-    from evals.services.search.embedding import embed_projects
+    from evals.cases.services.search.embedding import embed_projects
     from tests.support.factories import EvalSetFactory, member
     from tests.support.graphql import Graphql
 

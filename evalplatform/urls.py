@@ -2,12 +2,13 @@ from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.urls import include, path
+from django.utils.module_loading import import_string
 
 from evalplatform.admin.site import site
 from evalplatform.api.urls import api_urlpatterns
-from evalplatform.lib.discovery import urlpatterns_in
 
 APPS = ("evalplatform.accounts", "agents", "evals")
+API = [route for app in APPS for route in import_string(f"{app}.urls.api_urlpatterns")]
 
 admin.autodiscover()
 site.unregister(Group)  # Django's own page for these knows nothing of projects.
@@ -16,12 +17,10 @@ if apps.is_installed("django_rq"):
 
 urlpatterns = [
     path("admin/", site.urls),
-    path("api/v1/", include((api_urlpatterns(f"{app}.rest" for app in APPS), "api"))),
+    path("api/v1/", include((api_urlpatterns(API), "api"))),
     path("", include("evalplatform.operations.probes")),
     path("", include("evalplatform.web.urls")),
-    path("", include("evals.graphql.urls")),
-    path("", include("evals.otlp")),
-    *urlpatterns_in(f"{app}.pages" for app in APPS),
+    *(path("", include(f"{app}.urls")) for app in APPS),
 ]
 
 handler403 = "evalplatform.web.errors.forbidden"

@@ -5,7 +5,6 @@ from uuid import UUID
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.utils.http import urlencode
 
 from agents.models import Transcript
@@ -42,6 +41,3 @@ def chat(request: PageRequest, pk: UUID) -> HttpResponse:
             query = urlencode({"session": turn.transcript.session_id})
             return redirect(f"{request.path}?{query}#end")
     return render(request, "agents/chat.html", {"revision": revision, "last": last, "form": form})
-
-
-urlpatterns = [path("revisions/<uuid:pk>/chat", chat, name="revision-chat")]

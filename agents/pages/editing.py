@@ -6,7 +6,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from agents.models import Agent, Revision
@@ -106,12 +105,3 @@ def _open_to_change(request: PageRequest, pk: UUID) -> Agent:
     agent = open_record(request, Agent.objects.visible_to(request.user), pk)
     require_editable(request.user, agent)
     return agent
-
-
-urlpatterns = [
-    path("agents/new", new_agent, name="agent-new"),
-    path("agents/<uuid:pk>/revisions/new", new_revision, name="revision-new"),
-    path("agents/<uuid:pk>/rename", rename_agent, name="agent-rename"),
-    path("agents/<uuid:pk>/delete", remove_agent, name="agent-delete"),
-    path("revisions/<uuid:pk>/activate", activate, name="revision-activate"),
-]

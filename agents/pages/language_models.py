@@ -7,7 +7,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from agents.models import LanguageModel
@@ -143,13 +142,3 @@ def delete_model(request: PageRequest, pk: UUID) -> HttpResponse:
 
 def _open(request: PageRequest, pk: UUID) -> LanguageModel:
     return open_record(request, LanguageModel.objects.visible_to(request.user), pk)
-
-
-urlpatterns = [
-    path("settings/models", model_list, name="models"),
-    path("settings/models/new", new_model, name="model-new"),
-    path("settings/models/<uuid:pk>", edit_model, name="model"),
-    path("settings/models/<uuid:pk>/test", try_model, name="model-test"),
-    path("settings/models/<uuid:pk>/default-judge", make_judge, name="model-default-judge"),
-    path("settings/models/<uuid:pk>/delete", delete_model, name="model-delete"),
-]

@@ -2,7 +2,6 @@ from uuid import UUID
 
 from django import forms
 from django.http import HttpResponse
-from django.urls import path
 
 from agents.models.agents import Agent, RunVisibility
 from agents.services.agents import update_agent
@@ -32,6 +31,3 @@ class AgentSharingForm(SharingForm):
 def share_agent(request: PageRequest, pk: UUID) -> HttpResponse:
     agent = open_record(request, Agent.objects.visible_to(request.user), pk)
     return sharing_page(request, agent, AgentSharingForm)
-
-
-urlpatterns = [path("agents/<uuid:pk>/sharing", share_agent, name="agent-sharing")]

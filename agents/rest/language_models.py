@@ -15,7 +15,6 @@ from agents.services import language_models
 from evalplatform.accounts.models import RoleName
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import BooleanFilter, RecordFilter, SearchFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import Output, RecordOutput
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
 from evalplatform_sdk.lib.credentials import Headers, HttpUrl, OneLine
@@ -141,9 +140,3 @@ class LanguageModelViewSet(ReadableViewSet):
         """Send the model one short message, to check its address and key."""
         reply = language_models.try_language_model(actor=self.actor, model=self.get_object())
         return self.show({"reply": reply}, output=TrialOutput)
-
-
-urlpatterns = [
-    *routes(f"{PROJECT}/model", ModelViewSet, "model"),
-    *routes(f"{PROJECT}/language-model", LanguageModelViewSet, "language-model"),
-]

@@ -20,7 +20,6 @@ from agents.services.conversations import SPOKEN, talk, turns_of
 from evalplatform.accounts.services.access import find
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import BooleanFilter, RecordFilter, parse_query
-from evalplatform.api.routing import AGENT, routes
 
 FELL_BACK = Q(content__used_fallback=True)
 # A list reads the few keys that it needs, and leaves the messages in the database.
@@ -118,6 +117,3 @@ class RunViewSet(UnderAgent):
             events = list(stored_events(run, with_history=whole))
         found = {"run_id": run.pk, "session_id": session_of(run), "events": events}
         return self.show(found, output=EventsOutput)
-
-
-urlpatterns = routes(f"{AGENT}/run", RunViewSet, "run")

@@ -1,6 +1,5 @@
 from agents.models import Agent
 from evalplatform.accounts.rest.sharing import SharingViewSet
-from evalplatform.api.routing import AGENT, routes
 
 
 class AgentSharingViewSet(SharingViewSet):
@@ -8,6 +7,3 @@ class AgentSharingViewSet(SharingViewSet):
 
     parent_model, parent_kwarg = Agent, "task_agent_id"
     resource = "task_agent"
-
-
-urlpatterns = routes(f"{AGENT}/sharing", AgentSharingViewSet, "agent-sharing", single=True)

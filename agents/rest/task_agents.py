@@ -17,7 +17,6 @@ from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision, draft_of
 from evalplatform.accounts.services.access import find
 from evalplatform.api.queries import RecordFilter, SearchFilter
-from evalplatform.api.routing import AGENT, PROJECT, routes
 from evalplatform.api.views import ReadableViewSet
 
 REVISIONS = Revision.objects.select_related("llm_model", "fallback_llm_model").order_by("-number")
@@ -110,9 +109,3 @@ class RevisionViewSet(UnderAgent):
     serializer_class = RevisionOutput
     pagination_class = None
     lookup_url_kwarg = "revision_id"
-
-
-urlpatterns = [
-    *routes(f"{PROJECT}/task-agent", AgentViewSet, "task-agent"),
-    *routes(f"{AGENT}/revision", RevisionViewSet, "revision"),
-]

@@ -1,6 +1,7 @@
 """Adds what every route shares to its OpenAPI description."""
 
 import re
+from collections.abc import Iterable
 from inspect import cleandoc
 from typing import Any
 
@@ -10,11 +11,13 @@ from drf_spectacular.extensions import (
     OpenApiSerializerFieldExtension,
 )
 from drf_spectacular.plumbing import ResolvedComponent, get_lib_doc_excludes
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
 from pydantic import BaseModel, TypeAdapter
 
 from evalplatform.api.paging import PageQuery
 from evalplatform.api.serializers import Output, RecordOutput, ValueField
+from evalplatform.lib.downloads import CONTENT_TYPES
 from evalplatform_sdk.lib.values import Json
 
 IDEMPOTENCY_KEY = OpenApiParameter(
@@ -158,3 +161,9 @@ def add_errors(result: Json, **_: Any) -> Json:
         for status, (description, *bodies) in ERRORS.items()
     }
     return result
+
+
+def file_responses(extensions: Iterable[str]) -> dict[tuple[int, str], Any]:
+    return {
+        (200, CONTENT_TYPES[each].partition(";")[0]): OpenApiTypes.BINARY for each in extensions
+    }

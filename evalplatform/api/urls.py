@@ -9,7 +9,6 @@ from django.urls import URLPattern, URLResolver, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_safe
 
-from evalplatform.lib.discovery import urlpatterns_in
 from evalplatform_sdk.lib.values import Json
 
 
@@ -36,11 +35,11 @@ def no_route(request: HttpRequest) -> HttpResponse:
     return JsonResponse({"detail": detail}, status=404)
 
 
-def api_urlpatterns(packages: Iterable[str]) -> list[URLPattern | URLResolver]:
+def api_urlpatterns(routes: Iterable[URLPattern]) -> list[URLPattern | URLResolver]:
     return [
         path("openapi.json", openapi, name="openapi"),
         path("docs", reference, name="reference"),
         # "case/search" must be tried before "case/<id>", whichever module holds it.
-        *sorted(urlpatterns_in(packages), key=lambda route: str(route.pattern).count("<")),
+        *sorted(routes, key=lambda route: str(route.pattern).count("<")),
         re_path("", no_route),
     ]

@@ -13,22 +13,37 @@ from evalplatform_sdk.lib.errors import DomainError
 
 # Each command's place, as "module:name", and its line in the help.
 COMMANDS = {
-    "run": ("evals.cli.run:run", "Run a suite file and give its verdict."),
-    "resume": ("evals.cli.resume:resume", "Finish what is waiting, and retry what errored."),
-    "import": ("evals.cli.importing:import_", "Import a file of cases into an eval set."),
+    "run": ("evals.suites.cli:run", "Run a suite file and give its verdict."),
+    "resume": (
+        "evals.executions.cli.resume:resume",
+        "Finish what is waiting, and retry what errored.",
+    ),
+    "import": ("evals.cases.cli:import_", "Import a file of cases into an eval set."),
     "import-transcripts": (
-        "evals.cli.transcripts:import_transcripts",
+        "evals.production.cli:import_transcripts",
         "Record logged conversations as transcripts.",
     ),
-    "export": ("evals.cli.export:export", "Write results, a set or an eval run to a file."),
-    "compare": ("evals.cli.compare:compare", "Say whether one execution is worse than another."),
-    "review": ("evals.cli.review:review", "Have people review results."),
-    "audit": ("evals.cli.judges:audit", "Say how far a judge agrees with people."),
-    "try-judge": ("evals.cli.judges:try_judge", "Try another judge on reviewed results."),
-    "adopt-judge": ("evals.cli.judges:adopt_judge", "Give an eval run the judge of a trial."),
-    "pairwise": ("evals.cli.judges:pairwise", "Ask a judge which of two executions is better."),
+    "export": (
+        "evals.executions.cli.export:export",
+        "Write results, a set or an eval run to a file.",
+    ),
+    "compare": (
+        "evals.comparisons.cli.compare:compare",
+        "Say whether one execution is worse than another.",
+    ),
+    "review": ("evals.reviews.cli.review:review", "Have people review results."),
+    "audit": ("evals.reviews.cli.judges:audit", "Say how far a judge agrees with people."),
+    "try-judge": ("evals.reviews.cli.judges:try_judge", "Try another judge on reviewed results."),
+    "adopt-judge": (
+        "evals.reviews.cli.judges:adopt_judge",
+        "Give an eval run the judge of a trial.",
+    ),
+    "pairwise": (
+        "evals.reviews.cli.judges:pairwise",
+        "Ask a judge which of two executions is better.",
+    ),
     "serve": ("evalplatform.cli.serve:serve", "Serve the console and the APIs."),
-    "worker": ("evals.cli.worker:worker", "Run executions for a team server."),
+    "worker": ("evals.engine.cli:worker", "Run executions for a team server."),
     "migrate": ("evalplatform.cli.migrate:migrate", "Bring the database up to date."),
     "backup": ("evalplatform.cli.backups:backup", "Write all data to one file."),
     "restore": ("evalplatform.cli.backups:restore", "Fill an empty installation from a backup."),

@@ -1,6 +1,6 @@
 """A file that is made while it is sent, to a browser, an API client or the disk."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,3 +57,8 @@ class Download:
                 yield bytes(block)
                 block.clear()
         yield bytes(block)
+
+
+def check_format(format: str, offered: Collection[str], subject: str) -> None:
+    if format not in offered:
+        raise Invalid(f"{subject} exports as: {', '.join(offered)}.", field="format")

@@ -62,6 +62,13 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
                 "evalplatform.web.shell.context",
             ],
+            "libraries": {
+                "executions": "evals.executions.templatetags.states",
+                "execution_charts": "evals.executions.templatetags.charts",
+                "comparisons": "evals.comparisons.templatetags",
+                "reviews": "evals.reviews.templatetags",
+                "releases": "evals.releases.templatetags",
+            },
             "builtins": [
                 "evalplatform.web.charts",
                 "evalplatform.web.components",

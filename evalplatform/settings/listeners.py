@@ -7,19 +7,19 @@ transaction, with the arguments that the event's comment names.
 LISTENERS = {
     # (execution) It completed, was cancelled or could not go on. A resumed execution ends again.
     "execution_ended": [
-        "evals.services.guarding.outbox.announce_end",
-        "evals.services.regressions.check_for_regression",
+        "evals.releases.services.outbox.announce_end",
+        "evals.comparisons.services.regressions.check_for_regression",
     ],
     # (execution) It paused at its own cap or at the project's.
-    "budget_spent": ["evals.services.guarding.outbox.announce_spent_budget"],
+    "budget_spent": ["evals.releases.services.outbox.announce_spent_budget"],
     # (revision)
-    "revision_created": ["evals.services.guarding.ticks.queue_revision"],
+    "revision_created": ["evals.releases.services.ticks.queue_revision"],
     # (actor, revision) Each returns its reasons against that, as sentences that the actor may read.
-    "revision_activating": ["evals.services.guarding.promotion.obstacles"],
+    "revision_activating": ["evals.releases.services.promotion.obstacles"],
     # (actor, revision, previous, override_reason)
-    "revision_activated": ["evals.services.guarding.releases.record_release"],
+    "revision_activated": ["evals.releases.services.releases.record_release"],
     # (actor) Each returns a Q for further transcripts that the actor may see.
     "transcripts_filtering": ["evals.models.results.transcripts_of_visible_results"],
     # () The data is in place and migrated. Each returns a sentence for the operator, or "".
-    "backup_restored": ["evals.services.control.pause_restored"],
+    "backup_restored": ["evals.executions.services.control.pause_restored"],
 }

@@ -33,4 +33,4 @@ METRICS_TOKEN = env.text(
     "METRICS_TOKEN", about="The bearer token that `/metrics` asks for. Without one it is off."
 )
 # Functions that read the database at each scrape, and yield Prometheus metric families.
-METRICS_COLLECTORS = ["evals.services.metrics.collect"]
+METRICS_COLLECTORS = ["evals.executions.services.metrics.collect"]

@@ -48,8 +48,8 @@ TURN_TIMEOUT_SECONDS = env.number(
 # All that the engine knows of the work it runs: each model, with its `evals.engine.store.Store`.
 WORK_KINDS = {
     "evals.Execution": "evals.engine.result_store.ResultStore",
-    "evals.JudgeTrial": "evals.services.reviewing.stores.TrialStore",
-    "evals.PairwiseJudgement": "evals.services.reviewing.stores.PairwiseStore",
+    "evals.JudgeTrial": "evals.reviews.services.stores.TrialStore",
+    "evals.PairwiseJudgement": "evals.reviews.services.stores.PairwiseStore",
 }
 
 # Functions that `serve` and `worker` call again and again, with the seconds between calls.
@@ -63,15 +63,15 @@ PERIODIC_TASKS = {
         "agents.services.conversations.fail_orphans": 5,
     },
     "schedules": {
-        "evals.services.guarding.ticks.fire_due": 2,
-        "evals.services.guarding.notices.announce_due": 1,
+        "evals.releases.services.ticks.fire_due": 2,
+        "evals.releases.services.notices.announce_due": 1,
     },
-    "deliveries": {"evals.services.guarding.deliveries.deliver_due": 1},
-    "embedding": {"evals.services.search.embedding.embed_projects": 3},
+    "deliveries": {"evals.releases.services.deliveries.deliver_due": 1},
+    "embedding": {"evals.cases.services.search.embedding.embed_projects": 3},
     "upkeep": {
-        "evals.services.traces.upkeep.end_quiet_traces": 10,
-        "evals.services.traces.upkeep.purge": 600,
-        "evals.services.guarding.housekeeping.forget_old": 3600,
+        "evals.production.services.upkeep.end_quiet_traces": 10,
+        "evals.production.services.upkeep.purge": 600,
+        "evals.releases.services.housekeeping.forget_old": 3600,
     },
 }
 

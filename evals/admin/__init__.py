@@ -1,3 +1,12 @@
-from evals.admin import cases, eval_runs, executions, guarding, queue, reviewing, search, traces
+from evals.admin import cases, eval_runs, executions, production, queue, releases, reviews, search
 
-__all__ = ["cases", "eval_runs", "executions", "guarding", "queue", "reviewing", "search", "traces"]
+__all__ = [
+    "cases",
+    "eval_runs",
+    "executions",
+    "production",
+    "queue",
+    "releases",
+    "reviews",
+    "search",
+]

@@ -10,8 +10,8 @@ from evalplatform.admin.editing import EditableAdmin
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import site
 from evalplatform.web.filters import clip
+from evals.cases.services import cases, sets
 from evals.models import CaseVersion, EvalSet, TestCase
-from evals.services import cases, sets
 
 
 @admin.register(EvalSet, site=site)

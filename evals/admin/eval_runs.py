@@ -15,10 +15,10 @@ from evalplatform.admin.actions import Action, ActionForm, delete
 from evalplatform.admin.sharing import GroupGrantAdmin, SharedAdmin, UserGrantAdmin
 from evalplatform.admin.site import site
 from evalplatform_sdk.lib.errors import DomainError
+from evals.eval_runs.services import create_eval_run, delete_eval_run, update_eval_run
+from evals.executions.services.forecast import forecast_launch
+from evals.executions.services.launch import launch
 from evals.models import EvalRun, EvalRunGroupGrant, EvalRunUserGrant
-from evals.services.eval_runs import create_eval_run, delete_eval_run, update_eval_run
-from evals.services.forecast import forecast_launch
-from evals.services.launch import launch
 
 SETTINGS = (
     *("name", "agent", "eval_set", "judge", "functions", "scoring_method", "pass_threshold"),

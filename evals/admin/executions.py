@@ -9,8 +9,8 @@ from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import site
 from evalplatform.web.components import badge
 from evalplatform.web.filters import UNKNOWN, number, percent
+from evals.executions.services import control, queue
 from evals.models import Execution, JobResult, Lease, MonthlySpend, Recheck
-from evals.services import control, queue
 
 Status = Execution.Status
 

@@ -13,8 +13,8 @@ from evalplatform.lib import dispatch
 from evalplatform.operations.health import reachable
 from evalplatform.web.pages import enter
 from evalplatform_sdk.lib.errors import Forbidden, Invalid
+from evals.executions.services import queue
 from evals.models import Execution
-from evals.services import queue
 
 MOST_EXECUTIONS = 50
 JOB_STATES = {

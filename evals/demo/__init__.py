@@ -10,16 +10,16 @@ from evals.demo.steps import (
     audit,
     cases,
     conversations,
-    guards,
     history,
     models,
     pairwise,
     people,
+    releases,
     replay,
     sample,
     traces,
 )
-from evals.services.guarding.notices import announce_due
+from evals.releases.services.notices import announce_due
 
 STEPS = (
     people,
@@ -28,7 +28,7 @@ STEPS = (
     cases,
     history,
     conversations,
-    guards,
+    releases,
     replay,
     traces,
     audit,

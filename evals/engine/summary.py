@@ -10,7 +10,7 @@
     clustered_error      the pass rate's standard error, or null with under two cases
     pass_hat_k           {"1": ..., "2": ...}, and likewise pass_at_k
     functions            [{key, pass_count, fail_count, error_count, pass_rate, mean_score}]
-    worse_than           {id, revision}, added afterwards by `evals.services.regressions`
+    worse_than           {id, revision}, added by `evals.comparisons.services.regressions`
 """
 
 from collections import Counter, defaultdict

@@ -10,6 +10,8 @@ from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import find
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.executions.services import queue as service
+from evals.executions.services.launch import launch
 from evals.graphql.context import Context
 from evals.graphql.entities.cases import case_name
 from evals.graphql.entities.results import JOB_NAME, load_metadata
@@ -17,8 +19,6 @@ from evals.graphql.entity import Operations
 from evals.graphql.filters import uuids
 from evals.graphql.paging import Page
 from evals.models import EvalRun, JobResult
-from evals.services import queue as service
-from evals.services.launch import launch
 
 DONE = {"success": True}
 

@@ -4,14 +4,14 @@ from typing import Any
 
 from evalplatform.accounts.services.access import find
 from evalplatform_sdk.lib.values import Json
+from evals.cases.services.search.duplicates import near_duplicates
+from evals.cases.services.search.finding import search_cases, search_eval_runs, similar_cases
+from evals.cases.services.search.results import Found
 from evals.graphql.context import Context
 from evals.graphql.entities import EVAL_RUN, TEST_CASE
 from evals.graphql.entity import Entity, Operations
 from evals.graphql.rows import read_by_ids
 from evals.models import EvalSet, TestCase
-from evals.services.search.duplicates import near_duplicates
-from evals.services.search.finding import search_cases, search_eval_runs, similar_cases
-from evals.services.search.results import Found
 
 
 def cases_by_query(context: Context, **given: Any) -> Json:

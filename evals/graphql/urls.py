@@ -1,5 +1,8 @@
 from django.urls import path
 
-from evals.graphql.views import graphql
+from evals.graphql import views
 
-urlpatterns = [path("graphql", graphql, name="graphql")]
+urlpatterns = [
+    path("graphql", views.graphql, name="graphql"),
+    path("graphql/explorer", views.explorer, name="graphql-explorer"),
+]

@@ -1,7 +1,8 @@
 """`POST /graphql`."""
 
+from csp.decorators import csp_update
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed, JsonResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.views.decorators.csrf import csrf_exempt
 from graphql import GraphQLError, execute_sync, get_operation_ast, validate
 from pydantic import Field
@@ -10,6 +11,7 @@ from evalplatform.api.bodies import Body, parse_body
 from evalplatform.api.errors import STATUS_BY_CODE, Unprocessable
 from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.sizes import check_length
+from evalplatform.web import PageRequest, page
 from evalplatform_sdk.lib.errors import DomainError, Invalid, InvalidToken
 from evalplatform_sdk.lib.values import Json
 from evals.graphql.context import Context, context_of
@@ -76,3 +78,10 @@ def _answer(context: Context, body: GraphqlBody) -> HttpResponse:
 
 def _refusal(status: int, *errors: GraphQLError | DomainError) -> JsonResponse:
     return JsonResponse({"errors": [describe(error) for error in errors]}, status=status)
+
+
+# GraphiQL's stylesheet holds its fonts.
+@csp_update({"font-src": ["'self'", "data:"]})
+@page()
+def explorer(request: PageRequest) -> HttpResponse:
+    return render(request, "graphql/explorer.html")

@@ -21,10 +21,10 @@ from evalplatform.accounts.models import Membership, ProjectRecord, User
 from evalplatform.accounts.services.projects import ensure_project
 from evalplatform.accounts.services.sharing import Grants, share
 from evalplatform_sdk.scoring.cases import FunctionSpec
-from evals.services.eval_runs import create_eval_run
-from evals.services.launch import launch, replay
-from evals.services.references import add_transcripts
-from evals.services.sets import create_set
+from evals.cases.services.references import add_transcripts
+from evals.cases.services.sets import create_set
+from evals.eval_runs.services import create_eval_run
+from evals.executions.services.launch import launch, replay
 from tests.access.table import SECRET, topics
 from tests.support import jobs
 from tests.support.api import token_for

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from agents.models import Transcript
 from evalplatform.accounts.models import Membership
 from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
-from evals.services.launch import launch
+from evals.executions.services.launch import launch
 from tests.support import jobs
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look
 from tests.support.factories import EvalRunFactory, ProjectFactory, finished

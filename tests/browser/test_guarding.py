@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 from standardwebhooks import Webhook
 
-from evals.services.guarding.deliveries import deliver_due
+from evals.releases.services.deliveries import deliver_due
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look
 from tests.support.comparing import two_executions
 from tests.support.scripted import ScriptedServer

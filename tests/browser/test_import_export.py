@@ -1,9 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from evals.cases.services.cases import save_cases
+from evals.executions.services.exports import export_execution
 from evals.models import TestCase
-from evals.services.cases import save_cases
-from evals.services.exports import export_execution
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look
 from tests.support.factories import EvalRunFactory, finished, written
 

@@ -1,6 +1,6 @@
 """Pairs of executions to compare."""
 
-from evals.services.launch import launch
+from evals.executions.services.launch import launch
 from tests.support import jobs
 from tests.support.factories import (
     AgentFactory,

@@ -19,13 +19,10 @@ from agents.models import Secret  # noqa: E402
 from evalplatform.accounts.models import User  # noqa: E402
 from evalplatform.accounts.services.projects import ensure_owner  # noqa: E402
 from evalplatform.lib.fields import CiphertextField  # noqa: E402
+from evals.cases.services.exports import export_set  # noqa: E402
+from evals.executions.services.exports import EXECUTION_FORMATS, export_execution  # noqa: E402
 from evals.models import EvalRun, EvalSet, Execution, Review  # noqa: E402
-from evals.services.exports import (  # noqa: E402
-    EXECUTION_FORMATS,
-    export_execution,
-    export_set,
-)
-from evals.services.suite_export import export_eval_run  # noqa: E402
+from evals.suites.services.exports import export_eval_run  # noqa: E402
 
 # The keys of an exported result that every release keeps.
 LASTING_KEYS = ("case", "repeat", "input", "expected", "output", "outcome", "score", "error")

@@ -17,8 +17,8 @@ from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
 from evals.engine import states
 from evals.engine.items import LeasedResult, Report
 from evals.engine.result_writer import save_report
+from evals.executions.services.launch import launch
 from evals.models import CaseVersion, EvalRun, EvalSet, TestCase
-from evals.services.launch import launch
 from tests.support import jobs
 
 

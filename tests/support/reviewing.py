@@ -5,9 +5,9 @@ import re
 
 from evalplatform_sdk.files.suite_file import load_suite
 from evals.models import ReviewItem
-from evals.services.reviewing.queue import draw_sample
-from evals.services.reviewing.reviews import review_item
-from evals.services.suites import run_suite
+from evals.reviews.services.queue import draw_sample
+from evals.reviews.services.reviews import review_item
+from evals.suites.services.apply import run_suite
 from tests.support import jobs
 from tests.support.scripted import chat_reply
 

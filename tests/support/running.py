@@ -1,6 +1,6 @@
 """Runs executions to their end in the test's own process."""
 
-from evals.services.launch import launch
+from evals.executions.services.launch import launch
 from tests.support import jobs
 
 

@@ -28,8 +28,8 @@ def fill(folder):
     from evalplatform_sdk.files.suite_file import load_suite
     from evals.demo import fill_demo
     from evals.models import CaseEmbedding
-    from evals.services.reviewing.reviews import add_review
-    from evals.services.suites import run_suite
+    from evals.reviews.services.reviews import add_review
+    from evals.suites.services.apply import run_suite
 
     owner, _ = ensure_owner()
     project = fill_demo(owner)

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.contrib import auth, messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.pages.fields import NewPasswordForm, show_form, sign_in_issuers
@@ -81,10 +80,3 @@ def unlink(request: PageRequest, pk: UUID) -> HttpResponse:
     unlink_identity(actor=request.user, identity=find(request.user.identities.all(), pk))
     messages.success(request, "Unlinked.")
     return redirect("account")
-
-
-urlpatterns = [
-    path("settings/account", account, name="account"),
-    path("settings/account/password", change_password, name="change-password"),
-    path("settings/account/identities/<uuid:pk>/unlink", unlink, name="identity-unlink"),
-]

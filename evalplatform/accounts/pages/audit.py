@@ -1,7 +1,6 @@
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 
 from evalplatform.accounts.models import AuditEvent, RoleName
 from evalplatform.web import PageRequest, page, paginate
@@ -30,6 +29,3 @@ def audit_log(request: PageRequest) -> HttpResponse:
         "actors": actors.order_by(LOOKUPS["by"]).distinct(),
     }
     return render(request, "accounts/audit.html", context)
-
-
-urlpatterns = [path("settings/audit", audit_log, name="audit-log")]

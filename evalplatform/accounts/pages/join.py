@@ -8,7 +8,6 @@ from django.contrib.auth.forms import SetPasswordMixin
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from evalplatform.accounts.models import Membership, User
@@ -65,6 +64,3 @@ def welcome(request: HttpRequest, membership: Membership) -> HttpResponse:
     request.session[PROJECT_KEY] = str(membership.project_id)
     messages.success(request, f"You have joined {membership.project} as {membership.role}.")
     return redirect("/")
-
-
-urlpatterns = [path("join/<slug:secret>", join, name="join")]

@@ -5,7 +5,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import Membership, OidcClient, RoleName, User
@@ -71,11 +70,3 @@ def unmap_client(request: PageRequest, pk: UUID) -> HttpResponse:
     machines.unmap_client(actor=request.user, client=client)
     messages.success(request, f"Tokens of the client {client} are now refused.")
     return redirect("machines")
-
-
-urlpatterns = [
-    path("settings/machines", machine_list, name="machines"),
-    path("settings/machines/new", new_machine, name="machine-new"),
-    path("settings/machines/clients/new", map_client, name="client-map"),
-    path("settings/machines/clients/<uuid:pk>/unmap", unmap_client, name="client-unmap"),
-]

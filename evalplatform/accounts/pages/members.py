@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import Invitation, Membership, RoleName, User
@@ -128,14 +127,3 @@ def _open(request: PageRequest, pk: UUID) -> Membership:
 
 def _back_to_list(membership: Membership) -> HttpResponse:
     return redirect("machines" if membership.user.is_machine else "members")
-
-
-urlpatterns = [
-    path("settings/members", member_list, name="members"),
-    path("settings/members/invite", invite, name="invite"),
-    path("settings/members/add", add_colleague, name="member-add"),
-    path("settings/members/<uuid:pk>", member, name="member"),
-    path("settings/members/<uuid:pk>/remove", remove, name="member-remove"),
-    path("settings/members/<uuid:pk>/reset-link", reset_link, name="member-reset-link"),
-    path("settings/invitations/<uuid:pk>/withdraw", withdraw, name="invitation-withdraw"),
-]

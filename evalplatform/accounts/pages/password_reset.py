@@ -5,7 +5,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.cache import never_cache
 
 from evalplatform.accounts.pages.fields import NewPasswordForm
@@ -37,9 +36,3 @@ def reset_password(request: HttpRequest, user_uuid: UUID, secret: str) -> HttpRe
         messages.success(request, "Your password is set, and your other sessions have ended.")
         return redirect("/")
     return render(request, "accounts/reset_password.html", {"form": form})
-
-
-urlpatterns = [
-    path("reset-password", forgot_password, name="forgot-password"),
-    path("reset-password/<uuid:user_uuid>/<slug:secret>", reset_password, name="reset-password"),
-]

@@ -2,7 +2,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 
 from evalplatform.accounts.models import Organization, RoleName
 from evalplatform.accounts.pages.fields import offer, show_form
@@ -51,10 +50,3 @@ def new_project(request: PageRequest) -> HttpResponse:
             messages.success(request, f"You are now in {project}, as its admin.")
             return redirect("/")
     return show_form(request, form, "New project", "Create project", back="project")
-
-
-urlpatterns = [
-    path("settings", settings_home, name="settings"),
-    path("settings/project", project_settings, name="project"),
-    path("settings/project/new", new_project, name="project-new"),
-]

@@ -5,11 +5,10 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth, messages
 from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LoginView
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
@@ -60,10 +59,3 @@ def follow_link(request: HttpRequest, secret: str) -> HttpResponse:
         if not request.user.is_authenticated:
             return redirect(settings.LOGIN_URL)
     return redirect(settings.LOGIN_REDIRECT_URL)
-
-
-urlpatterns = [
-    path("sign-in", SignIn.as_view(), name="sign-in"),
-    path("sign-in/<slug:secret>", follow_link, name="sign-in-link"),
-    path("sign-out", LogoutView.as_view(), name="sign-out"),
-]

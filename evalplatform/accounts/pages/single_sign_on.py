@@ -5,7 +5,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
-from django.urls import path, reverse
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
@@ -80,9 +80,3 @@ def _issuer(key: str | None) -> Issuer:
         if issuer.key == key:
             return issuer
     raise NotFound("There is no such way to sign in.")
-
-
-urlpatterns = [
-    path("oidc/start", start, name="oidc-start"),
-    path("oidc/callback", callback, name="oidc-callback"),
-]

@@ -4,7 +4,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import RoleName, Team, User
@@ -65,11 +64,3 @@ def delete_team(request: PageRequest, pk: UUID) -> HttpResponse:
 
 def _form(request: PageRequest, **initial: object) -> TeamForm:
     return offer(TeamForm(posted(request), initial=initial), "members", users_in(request.project))
-
-
-urlpatterns = [
-    path("settings/teams", team_list, name="teams"),
-    path("settings/teams/new", new_team, name="team-new"),
-    path("settings/teams/<uuid:pk>", edit_team, name="team"),
-    path("settings/teams/<uuid:pk>/delete", delete_team, name="team-delete"),
-]

@@ -5,7 +5,6 @@ from django.contrib import messages
 from django.db.models import F, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import ApiToken, RoleName, User
@@ -64,10 +63,3 @@ def revoke(request: PageRequest, pk: UUID) -> HttpResponse:
     tokens.revoke_token(actor=request.user, token=token)
     messages.success(request, f"The token {token} no longer works.")
     return redirect("tokens")
-
-
-urlpatterns = [
-    path("settings/tokens", token_list, name="tokens"),
-    path("settings/tokens/new", new_token, name="token-new"),
-    path("settings/tokens/<uuid:pk>/revoke", revoke, name="token-revoke"),
-]

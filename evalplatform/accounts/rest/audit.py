@@ -3,7 +3,6 @@ from rest_framework import mixins
 
 from evalplatform.accounts.models import AuditEvent, RoleName
 from evalplatform.api.queries import RecordFilter, SearchFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
 from evalplatform.api.views import ProjectViewSet
 
@@ -30,6 +29,3 @@ class AuditEventViewSet(mixins.ListModelMixin, ProjectViewSet):
     queryset = AuditEvent.objects.select_related("created_by")
     serializer_class, filterset_class = AuditEventOutput, AuditEventFilter
     read_role = RoleName.ADMIN
-
-
-urlpatterns = routes(f"{PROJECT}/audit-event", AuditEventViewSet, "audit-event")

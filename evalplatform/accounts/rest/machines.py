@@ -15,7 +15,6 @@ from evalplatform.accounts.services import machines
 from evalplatform.accounts.services.members import users_by_uuid, users_in
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import RecordFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
 from evalplatform.api.views import ProjectViewSet
 
@@ -71,9 +70,3 @@ class OidcClientViewSet(AdministeredViewSet):
         """Stop accepting this client's tokens."""
         machines.unmap_client(actor=self.actor, client=self.get_object())
         return Response(status=204)
-
-
-urlpatterns = [
-    *routes(f"{PROJECT}/machine-account", MachineAccountViewSet, "machine-account"),
-    *routes(f"{PROJECT}/oidc-client", OidcClientViewSet, "oidc-client"),
-]

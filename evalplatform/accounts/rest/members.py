@@ -14,7 +14,6 @@ from evalplatform.accounts.models import Invitation, Membership, Role, RoleName
 from evalplatform.accounts.services import invitations, members
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import BooleanFilter, RecordFilter, SearchFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
 
@@ -141,10 +140,3 @@ class InvitationViewSet(AdministeredViewSet):
         """Withdraw an invitation."""
         invitations.withdraw_invitation(actor=self.actor, invitation=self.get_object())
         return Response(status=204)
-
-
-urlpatterns = [
-    *routes(f"{PROJECT}/member", MemberViewSet, "member"),
-    *routes(f"{PROJECT}/role", RoleViewSet, "role"),
-    *routes(f"{PROJECT}/invitation", InvitationViewSet, "invitation"),
-]

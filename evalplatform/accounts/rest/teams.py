@@ -13,7 +13,6 @@ from evalplatform.accounts.services import teams
 from evalplatform.accounts.services.members import users_by_uuid, users_in
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import RecordFilter, SearchFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
 from evalplatform_sdk.lib.values import Json
 
@@ -73,6 +72,3 @@ class TeamViewSet(AdministeredViewSet):
         if "user_ids" in fields:
             fields["members"] = users_by_uuid(users_in(self.project), fields.pop("user_ids"))
         return fields
-
-
-urlpatterns = routes(f"{PROJECT}/team", TeamViewSet, "team")

@@ -13,7 +13,6 @@ from evalplatform.accounts.models import Organization, Project, RoleName, User
 from evalplatform.accounts.services.projects import create_project, rename_project
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import parse_query
-from evalplatform.api.routing import routes
 from evalplatform.api.serializers import BlankAsNull, Output, RecordOutput
 from evalplatform.api.views import ApiViewSet, ProjectViewSet
 from evalplatform_sdk.lib.errors import Forbidden
@@ -145,11 +144,3 @@ class ProjectDetailViewSet(ProjectViewSet):
         """Rename a project."""
         name = self.body(ProjectBody).name
         return self.show(rename_project(actor=self.actor, project=self.project, name=name))
-
-
-urlpatterns = [
-    *routes("whoami", IdentityViewSet, "identity", single=True),
-    *routes("org", OrgViewSet, "org"),
-    *routes("org/<org_id>/project", ProjectListViewSet, "project"),
-    *routes("org/<org_id>/project", ProjectDetailViewSet, "project"),
-]

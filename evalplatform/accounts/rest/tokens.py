@@ -13,7 +13,6 @@ from evalplatform.accounts.services import tokens
 from evalplatform.accounts.services.members import users_by_uuid, users_in
 from evalplatform.api.bodies import Body
 from evalplatform.api.queries import RecordFilter, SearchFilter
-from evalplatform.api.routing import PROJECT, routes
 from evalplatform.api.serializers import RecordOutput
 from evalplatform.api.views import ReadableViewSet
 
@@ -80,6 +79,3 @@ class TokenViewSet(ReadableViewSet):
         """Revoke a token. It stays in the list."""
         tokens.revoke_token(actor=self.actor, token=self.get_object())
         return Response(status=204)
-
-
-urlpatterns = routes(f"{PROJECT}/token", TokenViewSet, "token")

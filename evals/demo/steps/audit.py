@@ -9,9 +9,9 @@ from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE
 from evals.engine.job import run_job
 from evals.models import Execution, JobResult, JudgeTrial, ReviewItem
-from evals.services.reviewing.queue import draw_sample
-from evals.services.reviewing.reviews import review_item
-from evals.services.reviewing.trials import try_judge
+from evals.reviews.services.queue import draw_sample
+from evals.reviews.services.reviews import review_item
+from evals.reviews.services.trials import try_judge
 
 REVIEWER = "scripted-reviewer"
 # Of so many, some are all but sure to be the Spanish ones that the script disagrees on.

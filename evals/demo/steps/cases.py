@@ -5,12 +5,12 @@ from importlib.resources import files
 from django.db import transaction
 
 from evalplatform_sdk.files.reader import read_cases
+from evals.cases.services.batches import save_cases
+from evals.cases.services.sets import create_set
 from evals.demo.scripted.server import JUDGE
 from evals.demo.stage import Stage
+from evals.eval_runs.services import create_eval_run
 from evals.models import EvalSet
-from evals.services.case_batches import save_cases
-from evals.services.eval_runs import create_eval_run
-from evals.services.sets import create_set
 
 FILE = "cases.yaml"
 RUBRIC = "Does the answer give the customer every expected fact, in the language that they used?"

@@ -6,13 +6,13 @@ import click
 
 from agents.services.revisions import activate_revision
 from evalplatform_sdk.stats.wording import percent
-from evals.cli.progress import counts
-from evals.cli.verdict import HEADLINES
+from evals.comparisons.services.comparisons import compare
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE, CANDIDATE, REVISIONS
+from evals.executions.cli.progress import counts
+from evals.executions.cli.verdict import HEADLINES
+from evals.executions.services.launch import launch
 from evals.models import Execution, Release
-from evals.services.comparisons import compare
-from evals.services.launch import launch
 
 ROLES = {ACTIVE: ", active", CANDIDATE: ", the candidate"}
 

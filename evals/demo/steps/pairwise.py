@@ -4,7 +4,7 @@ from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE, CANDIDATE
 from evals.engine.job import run_job
 from evals.models import PairwiseJudgement
-from evals.services.reviewing.pairwise import judge_pairwise
+from evals.reviews.services.pairwise import judge_pairwise
 
 CRITERIA = (
     "Prefer the answer that gives more of these facts.\n"

@@ -4,13 +4,13 @@ import click
 
 from agents.models import Transcript
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.references import add_transcripts
+from evals.cases.services.sets import ensure_set
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import CANDIDATE
 from evals.demo.steps.history import report
+from evals.executions.services.launch import replay
 from evals.models import Execution
-from evals.services.launch import replay
-from evals.services.references import add_transcripts
-from evals.services.sets import ensure_set
 
 
 def add(stage: Stage) -> None:

@@ -3,7 +3,7 @@
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import CANDIDATE
 from evals.models import ReviewItem
-from evals.services.reviewing.queue import draw_sample
+from evals.reviews.services.queue import draw_sample
 
 SIZE = 20
 

@@ -5,9 +5,9 @@ from django.db import transaction
 from agents.models import Transcript
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE
-from evals.services.traces.policy import set_policy
-from evals.services.traces.recordings import record_conversation
-from evals.traces.message_lists import Logged
+from evals.production.services.policy import set_policy
+from evals.production.services.recordings import record_conversation
+from evals.production.traces.message_lists import Logged
 
 # What the customer said, and the answer or the reason that there was none.
 LOGGED = [

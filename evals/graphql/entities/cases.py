@@ -10,14 +10,13 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.formats import read_messages
 from evalplatform_sdk.runtime.messages import Message
 from evalplatform_sdk.scoring.cases import Case
+from evals.cases.services.cases import copy_case, create_case, delete_cases, move_case, update_case
 from evals.graphql.columns import json_text
 from evals.graphql.context import Context
 from evals.graphql.entity import EMBEDDING_FIELDS, Entity, Field, stored
 from evals.graphql.errors import naming
 from evals.graphql.messages import with_parts
 from evals.models import EvalSet, TestCase
-from evals.services.cases import create_case, delete_cases, move_case, update_case
-from evals.services.copies import copy_case
 
 CONTENT = "current__content"
 # Kept in the case's metadata, where eval functions, exports and the console find them.

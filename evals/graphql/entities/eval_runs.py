@@ -7,14 +7,18 @@ from uuid import UUID
 from agents.models import Agent
 from evalplatform.accounts.models import RightsMode
 from evalplatform_sdk.lib.values import Json
+from evals.eval_runs.services import (
+    copy_eval_run,
+    create_eval_run,
+    delete_eval_run,
+    update_eval_run,
+)
 from evals.graphql.columns import as_float
 from evals.graphql.context import Context
 from evals.graphql.entities.rbac import apply_sharing, sharing_fields
 from evals.graphql.entity import EMBEDDING_FIELDS, Entity, Field, stored
 from evals.graphql.errors import naming
 from evals.models import EvalRun, EvalSet, Execution, JobResult, TestCase
-from evals.services.copies import copy_eval_run
-from evals.services.eval_runs import create_eval_run, delete_eval_run, update_eval_run
 
 # The services' names for fields.
 RENAMED = {"eval_functions": "functions", "test_case_ids": "case_ids"}

@@ -6,12 +6,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value
 
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Run, Usage
+from evals.executions.services.queue import JOB_STATE
 from evals.graphql.columns import Joined, UuidText, as_float, constant
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Field, always_null, stored
 from evals.graphql.messages import with_parts
 from evals.models import JobResult
-from evals.services.queue import JOB_STATE
 
 JOB_NAME = "eval_run"
 LABEL = Joined(Value("eval-run-"), UuidText("execution__eval_run"), Value("-"), UuidText("case"))

@@ -1,8 +1,8 @@
 from evalplatform_sdk.lib.values import Json
+from evals.cases.services.sets import create_set, delete_set, update_set
 from evals.graphql.context import Context
 from evals.graphql.entity import Entity, Field
 from evals.models import EvalSet
-from evals.services.sets import create_set, delete_set, update_set
 
 
 class SetWriter:

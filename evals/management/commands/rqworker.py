@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from evalplatform.cli.startup import require_migrated
 from evalplatform_sdk.lib.errors import Refused
-from evals.cli.worker import CONCURRENCY, require_queue, run_worker
+from evals.engine.cli import CONCURRENCY, require_queue, run_worker
 
 
 class Command(BaseCommand):

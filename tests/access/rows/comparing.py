@@ -1,5 +1,5 @@
-from evals.services.launch import launch
-from evals.services.rechecks import start_recheck
+from evals.comparisons.services.rechecks import start_recheck
+from evals.executions.services.launch import launch
 from tests.access.table import READERS, SECRET, SIGNED_IN, WRITERS, P, Row
 from tests.support import jobs
 from tests.support.scripted import chat_reply

@@ -1,9 +1,9 @@
 from evalplatform.accounts.services.sharing import grants_of, share
-from evals.services.copies import copy_eval_run
-from evals.services.guarding.channels import create_channel
-from evals.services.guarding.deliveries import send_test
-from evals.services.guarding.promotion import set_rule
-from evals.services.guarding.schedules import create_schedule
+from evals.eval_runs.services import copy_eval_run
+from evals.releases.services.channels import create_channel
+from evals.releases.services.deliveries import send_test
+from evals.releases.services.promotion import set_rule
+from evals.releases.services.schedules import create_schedule
 from tests.access.table import (
     ADMINS,
     EDITORS,

@@ -1,7 +1,7 @@
-from evals.services.reviewing.pairwise import judge_pairwise
-from evals.services.reviewing.queue import queue_results
-from evals.services.reviewing.reviews import add_review
-from evals.services.reviewing.trials import try_judge
+from evals.reviews.services.pairwise import judge_pairwise
+from evals.reviews.services.queue import queue_results
+from evals.reviews.services.reviews import add_review
+from evals.reviews.services.trials import try_judge
 from tests.access.table import MEMBERS, READERS, SECRET, WRITERS, P, Row
 from tests.support import jobs
 

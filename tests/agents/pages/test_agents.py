@@ -66,7 +66,7 @@ def test_a_rule_stops_an_activation_until_an_admin_gives_a_reason(
     client, project, admin, monkeypatch
 ):
     monkeypatch.setattr(
-        "evals.services.guarding.promotion.obstacles", lambda *_: ["It has not passed."]
+        "evals.releases.services.promotion.obstacles", lambda *_: ["It has not passed."]
     )
     revision = RevisionFactory(agent=AgentFactory(project=project))
     client.force_login(admin)

@@ -9,8 +9,8 @@ from agents.models.agents import RunVisibility
 from evalplatform.accounts.models import Membership, RightsMode, RoleName
 from evalplatform.accounts.services.sharing import Grants, share
 from evalplatform.accounts.services.teams import create_team
+from evals.cases.services.references import add_transcripts
 from evals.models import EvalRun, Execution, JobResult, TestCase
-from evals.services.references import add_transcripts
 from tests.support import access_model as model
 from tests.support.factories import (
     AgentFactory,

@@ -8,9 +8,9 @@ from evalplatform.accounts.models import AuditEvent
 from evalplatform.admin import actions
 from evalplatform.admin.display import url_of
 from evalplatform.admin.site import site
+from evals.executions.services.launch import launch
 from evals.models import EvalRun, Execution, Release
-from evals.services.guarding.promotion import set_rule
-from evals.services.launch import launch
+from evals.releases.services.promotion import set_rule
 from tests.support.admin import act, list_url
 from tests.support.factories import EvalRunFactory, RevisionFactory, finished
 from tests.support.pages import queries, words

@@ -4,8 +4,8 @@ from evalplatform.accounts.services.members import create_user
 from evalplatform.accounts.services.sharing import grants_of
 from evalplatform.admin.display import url_of
 from evals.models import EvalRun, EvalSet, JobResult
-from evals.services.guarding.channels import create_channel
-from evals.services.guarding.schedules import create_schedule
+from evals.releases.services.channels import create_channel
+from evals.releases.services.schedules import create_schedule
 from tests.support.admin import act, add, change, list_url, open_form
 from tests.support.factories import (
     AgentFactory,

@@ -9,8 +9,8 @@ from evalplatform_sdk.lib.credentials import Credentials
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
-from evals.services.function_secrets import seal_options
-from evals.services.traces.policy import masker_for
+from evals.cases.services.function_secrets import seal_options
+from evals.production.services.policy import masker_for
 
 pytestmark = pytest.mark.postgres
 

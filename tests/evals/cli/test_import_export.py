@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.lib.errors import Invalid, NotFound
-from evals.cli.export import export
-from evals.cli.importing import import_
+from evals.cases.cli import import_
+from evals.executions.cli.export import export
 from tests.support.factories import finished
 
 

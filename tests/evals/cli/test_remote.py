@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from evalplatform_sdk.lib.errors import DomainError
-from evals.cli.server import Server
+from evals.executions.cli.server import Server
 from tests.support.installation import Installation
 from tests.support.scripted import RESET, Reply, ScriptedServer, chat_reply, delayed, echo
 from tests.support.services import wait_until

@@ -5,8 +5,8 @@ import pytest
 from evalplatform_sdk.files.baseline import parse_baseline
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.stats.sides import check_baseline, compare_sides
-from evals.services import comparisons
-from evals.services.exports import export_execution
+from evals.comparisons.services import comparisons
+from evals.executions.services.exports import export_execution
 
 
 def file_of(*lines):

@@ -11,10 +11,10 @@ from evalplatform_sdk.stats.markdown import markdown_summary
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Why
 from evalplatform_sdk.stats.sides import compare_sides
-from evals.cli.conclusion import reasons_shown
-from evals.cli.gate import Gate
-from evals.cli.launched import Stored
-from evals.services.case_batches import save_cases
+from evals.cases.services.batches import save_cases
+from evals.comparisons.cli.conclusion import reasons_shown
+from evals.comparisons.cli.gate import Gate
+from evals.comparisons.cli.launched import Stored
 from tests.support.comparing import OUTCOMES
 from tests.support.factories import EvalRunFactory, finished
 from tests.support.scripted import ScriptedServer, chat_reply, echo, error_reply

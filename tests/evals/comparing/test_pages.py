@@ -4,8 +4,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from evals.executions.services.launch import launch
 from evals.models import EvalRun, ReviewItem
-from evals.services.launch import launch
 from tests.support.factories import RevisionFactory, finished
 
 

@@ -4,10 +4,10 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.models import Agent
 from evalplatform_sdk.lib.errors import Conflict, NotFound, Refused
+from evals.cases.services.cases import delete_cases, update_case
+from evals.comparisons.services import changes, comparisons, rechecks
+from evals.executions.services.launch import launch
 from evals.models import Execution, TestCase
-from evals.services import changes, comparisons, rechecks
-from evals.services.cases import delete_cases, update_case
-from evals.services.launch import launch
 from tests.support import jobs
 from tests.support.api import Api
 from tests.support.factories import (

@@ -2,8 +2,8 @@ import pytest
 
 from agents.models import LanguageModel
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Refused
+from evals.executions.services import control
 from evals.models import Execution
-from evals.services import control
 from tests.support.factories import EvalRunFactory, member
 from tests.support.running import drained, run, start
 

@@ -6,12 +6,12 @@ from agents.models import Transcript
 from agents.services.agents import delete_agent
 from agents.services.language_models import update_language_model
 from evalplatform.lib import dispatch
+from evals.cases.services.cases import delete_cases, update_case
+from evals.cases.services.sets import delete_set
+from evals.eval_runs.services import update_eval_run
+from evals.executions.services import control
+from evals.executions.services.reruns import rescore
 from evals.models import Lease
-from evals.services import control
-from evals.services.cases import delete_cases, update_case
-from evals.services.eval_runs import update_eval_run
-from evals.services.follow_ups import rescore
-from evals.services.sets import delete_set
 from tests.support.factories import (
     EvalRunFactory,
     LanguageModelFactory,

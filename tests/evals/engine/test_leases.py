@@ -9,8 +9,8 @@ from evalplatform_sdk.scoring.results import CaseScore
 from evals.engine.items import Report, Request
 from evals.engine.result_store import ResultStore
 from evals.engine.sweeper import sweep
+from evals.executions.services import control
 from evals.models import Execution, Lease
-from evals.services import control
 from tests.support import jobs
 from tests.support.factories import EvalRunFactory, answered
 from tests.support.running import start

@@ -5,9 +5,9 @@ from django.test.utils import CaptureQueriesContext
 from evalplatform.accounts.models import Role
 from evalplatform.accounts.services.teams import create_team
 from evalplatform_sdk.scoring.cases import Case
+from evals.cases.services.batches import save_cases
 from evals.graphql.entities import ENTITIES, JOB_RESULT
 from evals.graphql.entity import FILTERED_TYPES
-from evals.services.case_batches import save_cases
 from tests.support.factories import AgentFactory, EvalRunFactory, finished, member
 
 pytestmark = pytest.mark.postgres

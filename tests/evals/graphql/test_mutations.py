@@ -3,8 +3,8 @@ from uuid import uuid4
 import pytest
 
 from evalplatform.accounts.models import Role
+from evals.cases.services.cases import update_case
 from evals.models import EvalRun, EvalSet, TestCase
-from evals.services.cases import update_case
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from evalplatform_sdk.lib.errors import QueueUnavailable
+from evals.executions.services.control import pause
 from evals.models import Execution, JobResult, Lease
-from evals.services.control import pause
 from tests.support import jobs
 from tests.support.factories import AgentFactory, EvalRunFactory, finished
 from tests.support.graphql import RUN_EVAL, Graphql

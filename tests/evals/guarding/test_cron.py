@@ -3,7 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from evalplatform_sdk.lib.errors import Invalid
-from evals.services.guarding.cron import Cron
+from evals.releases.services.cron import Cron
 
 
 @pytest.mark.parametrize(

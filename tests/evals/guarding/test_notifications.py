@@ -9,9 +9,9 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from evalplatform.accounts.models import AuditEvent, Membership
 from evals.models import Delivery
-from evals.services.guarding.deliveries import AT_ONCE_PER_CHANNEL, RETRY_AFTER, deliver_due
-from evals.services.guarding.notices import announce_due
-from evals.services.guarding.payloads import inert
+from evals.releases.services.deliveries import AT_ONCE_PER_CHANNEL, RETRY_AFTER, deliver_due
+from evals.releases.services.notices import announce_due
+from evals.releases.services.payloads import inert
 from tests.support.api import Api
 from tests.support.factories import EvalRunFactory, RevisionFactory, finished, member
 from tests.support.running import run

@@ -2,9 +2,9 @@ import pytest
 
 from agents.services.revisions import activate_revision
 from evals.models import Channel, Schedule
-from evals.services.guarding.channels import create_channel
-from evals.services.guarding.deliveries import send_test
-from evals.services.guarding.schedules import create_schedule, run_now
+from evals.releases.services.channels import create_channel
+from evals.releases.services.deliveries import send_test
+from evals.releases.services.schedules import create_schedule, run_now
 from tests.support.factories import AgentFactory, RevisionFactory
 from tests.support.pages import queries, words
 from tests.support.sessions import signed_in

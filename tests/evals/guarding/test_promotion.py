@@ -4,11 +4,11 @@ from agents.models import Agent
 from evalplatform.accounts.models import AuditEvent
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Conflict
+from evals.eval_runs.services import delete_eval_run
 from evals.models import EvalRun, Release
-from evals.services.eval_runs import delete_eval_run
-from evals.services.guarding.schedules import create_schedule
-from evals.services.guarding.ticks import queue_revision
-from evals.services.suites import run_suite
+from evals.releases.services.schedules import create_schedule
+from evals.releases.services.ticks import queue_revision
+from evals.suites.services.apply import run_suite
 from tests.support.api import Api
 from tests.support.factories import (
     EvalRunFactory,

@@ -10,13 +10,13 @@ from django.utils import timezone
 from agents.models import LanguageModel
 from agents.services.revisions import add_revision, draft_of
 from evalplatform.accounts.models import Membership
+from evals.executions.services import control
 from evals.models import Delivery, Execution, Schedule, Tick
-from evals.services import control
-from evals.services.guarding.channels import create_channel
-from evals.services.guarding.deliveries import deliver_due
-from evals.services.guarding.housekeeping import forget_old
-from evals.services.guarding.notices import announce_due
-from evals.services.guarding.ticks import fire_due
+from evals.releases.services.channels import create_channel
+from evals.releases.services.deliveries import deliver_due
+from evals.releases.services.housekeeping import forget_old
+from evals.releases.services.notices import announce_due
+from evals.releases.services.ticks import fire_due
 from tests.support.api import Api
 from tests.support.factories import TranscriptFactory
 from tests.support.running import start

@@ -1,5 +1,5 @@
-from evals.services.cases import update_case
-from evals.services.references import add_transcripts
+from evals.cases.services.cases import update_case
+from evals.cases.services.references import add_transcripts
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,

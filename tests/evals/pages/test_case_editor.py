@@ -3,9 +3,9 @@ from django.test import Client
 
 from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 from evalplatform_sdk.scoring.cases import Case
+from evals.cases.services.cases import create_case
+from evals.cases.services.references import case_from
 from evals.models import TestCase
-from evals.services.cases import create_case
-from evals.services.references import case_from
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,

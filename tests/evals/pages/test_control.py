@@ -1,8 +1,8 @@
 import pytest
 
 from evals.engine import states
+from evals.executions.services.launch import launch
 from evals.models import Execution
-from evals.services.launch import launch
 from tests.support.factories import EvalRunFactory, finished
 from tests.support.pages import words
 

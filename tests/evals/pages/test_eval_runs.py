@@ -2,8 +2,8 @@ import pytest
 
 from agents.models import LanguageModel
 from evalplatform_sdk.scoring.registry import describe
+from evals.eval_runs.services import update_eval_run
 from evals.models import EvalRun, Execution
-from evals.services.eval_runs import update_eval_run
 from tests.support import jobs
 from tests.support.factories import EvalRunFactory, LanguageModelFactory, RevisionFactory
 from tests.support.html_forms import Form, form_at, rows

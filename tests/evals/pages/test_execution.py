@@ -2,10 +2,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from evals.cases.services.cases import update_case
+from evals.executions.services.control import cancel, resume
+from evals.executions.services.results import Filters, ResultList
 from evals.models import JobResult, TestCase
-from evals.services.browsing.results import Filters, ResultList
-from evals.services.cases import update_case
-from evals.services.control import cancel, resume
 from tests.support.factories import (
     EvalRunFactory,
     RevisionFactory,

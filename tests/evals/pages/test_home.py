@@ -3,10 +3,10 @@ import pytest
 from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import Organization
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.executions.services.launch import launch
+from evals.executions.services.preview import try_on_case
 from evals.models import Execution
-from evals.services.launch import launch
-from evals.services.reviewing.queue import queue_results
-from evals.services.trying import try_on_case
+from evals.reviews.services.queue import queue_results
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,

@@ -2,9 +2,9 @@ import pytest
 
 from evalplatform_sdk.stats.judge_wording import audit_notes, audit_summary
 from evals.models import ReviewItem
-from evals.services.reviewing.audits import audit_judge, audited_items
-from evals.services.reviewing.queue import draw_sample, queue_results
-from evals.services.reviewing.reviews import add_review, review_item
+from evals.reviews.services.audits import audit_judge, audited_items
+from evals.reviews.services.queue import draw_sample, queue_results
+from evals.reviews.services.reviews import add_review, review_item
 from tests.support.factories import finished
 from tests.support.reviewing import review_sample
 

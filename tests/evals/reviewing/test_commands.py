@@ -4,10 +4,10 @@ import pytest
 from click.testing import CliRunner
 
 from evalplatform.accounts.services.projects import ensure_owner
-from evals.cli.judges import adopt_judge, audit, pairwise, try_judge
-from evals.cli.review import review
 from evals.engine.task_store import TaskStore
 from evals.models import EvalRun, Review, TestCase
+from evals.reviews.cli.judges import adopt_judge, audit, pairwise, try_judge
+from evals.reviews.cli.review import review
 from tests.support.reviewing import between, keyword_judge, rows_of, run_recorded, write_recorded
 from tests.support.scripted import HANG, error_reply
 from tests.support.services import wait_until

@@ -1,10 +1,10 @@
 import pytest
 
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Refused
+from evals.cases.services.cases import delete_cases, update_case
 from evals.models import TestCase
-from evals.services.cases import delete_cases, update_case
-from evals.services.reviewing.corrections import apply_correction
-from evals.services.reviewing.reviews import add_review
+from evals.reviews.services.corrections import apply_correction
+from evals.reviews.services.reviews import add_review
 from tests.support.factories import finished, written
 
 pytestmark = pytest.mark.postgres

@@ -11,11 +11,11 @@ from agents.models import LanguageModel
 from evalplatform.accounts.models import Project
 from evalplatform_sdk.lib.errors import Conflict, NotEvaluable, Refused
 from evals.engine.sweeper import sweep
+from evals.executions.services.budgets import set_monthly_budget
 from evals.jobs import judge as judge_job
 from evals.models import MonthlySpend, PairwiseJudgement
-from evals.services.budgets import set_monthly_budget
-from evals.services.reviewing.judge_tasks import resume, stop
-from evals.services.reviewing.pairwise import judge_pairwise, pairwise_report
+from evals.reviews.services.judge_tasks import resume, stop
+from evals.reviews.services.pairwise import judge_pairwise, pairwise_report
 from tests.support import jobs
 from tests.support.factories import finished
 from tests.support.reviewing import keyword_judge, rows_of, run_recorded
@@ -150,7 +150,7 @@ def test_it_waits_while_the_projects_queue_is_paused(sides, judge):
 
 
 def test_a_fault_of_our_own_stops_it_instead_of_being_tried_for_ever(sides, monkeypatch):
-    monkeypatch.setattr("evals.services.reviewing.stores.judge_pair", None)
+    monkeypatch.setattr("evals.reviews.services.stores.judge_pair", None)
     stopped = settled(judge_pairwise(**sides))
     assert (stopped.status, stopped.done_count, stopped.lease_id) == ("stopped", 0, None)
     assert "unexpected TypeError" in stopped.message

@@ -4,12 +4,12 @@ import pytest
 from django.utils import timezone
 
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
+from evals.executions.services.control import delete_execution
+from evals.executions.services.launch import launch
 from evals.models import EvalRun, Review, ReviewItem, TestCase
-from evals.services.control import delete_execution
-from evals.services.launch import launch
-from evals.services.reviewing import queue
-from evals.services.reviewing.backlog import backlog
-from evals.services.reviewing.reviews import add_review, review_item
+from evals.reviews.services import queue
+from evals.reviews.services.backlog import backlog
+from evals.reviews.services.reviews import add_review, review_item
 from tests.support.factories import AgentFactory, EvalRunFactory, finished, member
 
 pytestmark = pytest.mark.postgres

@@ -3,9 +3,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from evals.models import ReviewItem
-from evals.services.reviewing.pairwise import judge_pairwise
-from evals.services.reviewing.queue import draw_sample, queue_results
-from evals.services.reviewing.trials import try_judge
+from evals.reviews.services.pairwise import judge_pairwise
+from evals.reviews.services.queue import draw_sample, queue_results
+from evals.reviews.services.trials import try_judge
 from tests.support import jobs
 from tests.support.api import Api, project_path, token_for
 from tests.support.factories import finished

@@ -1,10 +1,10 @@
 import pytest
 
 from evalplatform_sdk.lib.errors import Conflict, Invalid
-from evals.services.eval_runs import update_eval_run
-from evals.services.launch import launch
-from evals.services.reviewing.reviews import add_review
-from evals.services.reviewing.trials import adopt, trial_report, try_judge
+from evals.eval_runs.services import update_eval_run
+from evals.executions.services.launch import launch
+from evals.reviews.services.reviews import add_review
+from evals.reviews.services.trials import adopt, trial_report, try_judge
 from tests.support import jobs
 from tests.support.factories import LanguageModelFactory
 from tests.support.reviewing import good_answers_pass, review_sample

@@ -3,8 +3,8 @@
 import re
 import zlib
 
+from evals.cases.services.search.embedding import embed_projects
 from evals.models import EmbeddingPass
-from evals.services.search.embedding import embed_projects
 
 SYNONYMS = {"reimbursement": "refund", "money": "refund", "parcel": "package", "late": "delayed"}
 

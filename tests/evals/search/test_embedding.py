@@ -4,10 +4,9 @@ import pytest
 from django.utils import timezone
 
 from agents.models import Secret
+from evals.cases.services.search import embedders, embedding
+from evals.cases.services.search.sources import embedding_status, remove_endpoint, set_endpoint
 from evals.models import CaseEmbedding, EmbeddingPass, TestCase
-from evals.search import embedders
-from evals.services.search import embedding
-from evals.services.search.sources import embedding_status, remove_endpoint, set_endpoint
 from tests.evals.search.stand_in import embed_now, embeddings
 from tests.support.api import Api
 from tests.support.factories import AgentFactory, EvalRunFactory

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.limits import LIMITS
-from evals.search.ranking import best
-from evals.search.words import WordIndex
-from evals.services.cases import delete_cases, update_case
-from evals.services.search import finding
-from evals.services.search.duplicates import near_duplicates
-from evals.services.search.finding import search_cases, similar_cases
-from evals.services.search.sources import set_endpoint
+from evals.cases.services.cases import delete_cases, update_case
+from evals.cases.services.search import finding
+from evals.cases.services.search.duplicates import near_duplicates
+from evals.cases.services.search.finding import search_cases, similar_cases
+from evals.cases.services.search.ranking import best
+from evals.cases.services.search.sources import set_endpoint
+from evals.cases.services.search.words import WordIndex
 from tests.evals.search.stand_in import embed_now, embeddings
 from tests.support.api import Api
 from tests.support.factories import (

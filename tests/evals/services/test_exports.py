@@ -8,10 +8,11 @@ import pytest
 from openpyxl import load_workbook
 
 from evalplatform_sdk.lib.errors import Invalid, NotFound
-from evals.services.cases import save_cases
-from evals.services.exports import EXECUTION_FORMATS, export_execution, export_set, junit_download
-from evals.services.launch import launch
-from evals.services.references import add_transcripts
+from evals.cases.services.cases import save_cases
+from evals.cases.services.exports import export_set
+from evals.cases.services.references import add_transcripts
+from evals.executions.services.exports import EXECUTION_FORMATS, export_execution, junit_download
+from evals.executions.services.launch import launch
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,

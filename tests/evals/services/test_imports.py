@@ -10,10 +10,10 @@ from evalplatform_sdk.files.set_writer import SET_FORMATS
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, NotFound
 from evalplatform_sdk.lib.limits import LIMITS
 from evalplatform_sdk.scoring.cases import FunctionSpec
+from evals.cases.services.cases import save_cases
+from evals.cases.services.exports import export_set
+from evals.cases.services.imports import import_cases
 from evals.models import CaseVersion, EvalSet
-from evals.services.cases import save_cases
-from evals.services.exports import export_set
-from evals.services.imports import import_cases
 from tests.support.factories import EvalSetFactory, written
 from tests.support.files import read, sets
 

@@ -13,10 +13,10 @@ from evalplatform_sdk.lib.errors import (
 )
 from evalplatform_sdk.lib.limits import LIMITS
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.references import add_transcripts
+from evals.cases.services.sets import share_set
+from evals.executions.services.launch import launch, replay, score_transcripts
 from evals.models import Execution, JobResult, TestCase
-from evals.services.launch import launch, replay, score_transcripts
-from evals.services.references import add_transcripts
-from evals.services.sets import share_set
 from tests.support import jobs
 from tests.support.factories import (
     AgentFactory,

@@ -10,11 +10,11 @@ from evalplatform.accounts.models import User
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.stats.markdown import markdown_summary
-from evals.cli.verdict import print_verdict
+from evals.executions.cli.verdict import print_verdict
+from evals.executions.services.exports import export_execution
 from evals.models import EvalRun, Execution, JobResult
-from evals.services.exports import export_execution
-from evals.services.suite_export import export_eval_run
-from evals.services.suites import run_suite
+from evals.suites.services.apply import run_suite
+from evals.suites.services.exports import export_eval_run
 from tests.support import jobs
 from tests.support.admin import list_url, open_form
 from tests.support.api import Api

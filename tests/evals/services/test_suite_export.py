@@ -4,9 +4,9 @@ import pytest
 
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused
-from evals.services.eval_runs import update_eval_run
-from evals.services.suite_export import export_eval_run
-from evals.services.suites import run_suite
+from evals.eval_runs.services import update_eval_run
+from evals.suites.services.apply import run_suite
+from evals.suites.services.exports import export_eval_run
 from tests.support.factories import EvalRunFactory, LanguageModelFactory, RevisionFactory, member
 
 KEY = "sk-never-exported"

@@ -3,11 +3,11 @@ import pytest
 from agents.models import Agent, LanguageModel, Revision
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
+from evals.cases.services.cases import delete_cases, update_case
+from evals.eval_runs.services import update_eval_run
 from evals.models import EvalRun, EvalSet
-from evals.services.cases import delete_cases, update_case
-from evals.services.eval_runs import update_eval_run
-from evals.services.overwrites import with_suite_reminder
-from evals.services.suites import run_suite
+from evals.suites.services.apply import run_suite
+from evals.suites.services.overwrites import with_suite_reminder
 from tests.support.factories import written
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evals.traces import otlp
-from evals.traces.assembly import Tree, assemble
-from evals.traces.masking import Masker
-from evals.traces.reading import read_step
+from evals.production.traces import otlp
+from evals.production.traces.assembly import Tree, assemble
+from evals.production.traces.masking import Masker
+from evals.production.traces.reading import read_step
 from tests.support.spans import TRACE, answers, calls, chat, export, says, span
 
 KIND = "openinference.span.kind"

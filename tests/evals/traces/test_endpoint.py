@@ -10,7 +10,7 @@ from google.rpc.status_pb2 import Status
 from agents.models import Agent, Transcript
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import OpenTrace, Span
-from evals.services.traces import upkeep
+from evals.production.services import upkeep
 from tests.support.factories import AgentFactory, member
 from tests.support.spans import Exporter, answers, calls, chat, exchange, export, says, span
 

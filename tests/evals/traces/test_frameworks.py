@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from evals.traces import otlp
-from evals.traces.assembly import Tree, assemble
-from evals.traces.masking import Masker
-from evals.traces.reading import read_step
+from evals.production.traces import otlp
+from evals.production.traces.assembly import Tree, assemble
+from evals.production.traces.masking import Masker
+from evals.production.traces.reading import read_step
 from tests.evals.traces.test_assembly import (
     ANSWER,
     CALL,

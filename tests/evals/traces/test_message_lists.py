@@ -5,9 +5,9 @@ from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agents.models import Agent, Transcript
-from evals.cli.transcripts import import_transcripts
-from evals.traces.masking import Masker
-from evals.traces.message_lists import read_log
+from evals.production.cli import import_transcripts
+from evals.production.traces.masking import Masker
+from evals.production.traces.message_lists import read_log
 from tests.support.api import checked, faulty_places
 from tests.support.scripted import tool_call
 

@@ -6,8 +6,8 @@ from django.utils import timezone
 from agents.models import Transcript
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import Span, TestCase, TranscriptPolicy
-from evals.services.traces.upkeep import purge
-from evals.traces.masking import PRESETS, Masker
+from evals.production.services.upkeep import purge
+from evals.production.traces.masking import PRESETS, Masker
 from tests.support import jobs
 from tests.support.api import faulty_places
 from tests.support.spans import Exporter, calls, chat, exchange, says, span

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from evals.traces.masking import PRESETS, Masker
-from evals.traces.message_lists import read_log
+from evals.production.traces.masking import PRESETS, Masker
+from evals.production.traces.message_lists import read_log
 from tests.evals.traces.test_assembly import KIND, recording_of
 from tests.support.spans import chat, exchange, says, span
 

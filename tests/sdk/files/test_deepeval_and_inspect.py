@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from evals.traces.masking import Masker
-from evals.traces.message_lists import read_log
+from evals.production.traces.masking import Masker
+from evals.production.traces.message_lists import read_log
 from tests.support.files import read, refusal
 
 KINDS = ["json", "jsonl", "csv"]

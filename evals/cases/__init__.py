@@ -1,0 +1,1 @@
+"""Eval sets and their test cases: editing, references, import, export and search."""

@@ -1,0 +1,200 @@
+"""The editor of one case."""
+
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from evalplatform.web.fields import (
+    ExactTextField,
+    KeptField,
+    NamesField,
+    PairsField,
+    as_typed,
+    example,
+)
+from evalplatform.web.rows import Row, RowsField
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.limits import LIMITS
+from evalplatform_sdk.lib.values import Json, digest
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.turns import plan_turns
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool
+from evalplatform_sdk.scoring.checks import check_specs
+from evals.cases.pages.function_forms import FunctionsField
+from evals.models import TestCase
+
+ROLES = {"user": "User", "assistant": "Agent", "system": "System", "tool": "Tool result"}
+# A list with more rows than this would make the page slow, so the editor leaves it as it is.
+MOST_ROWS = 200
+
+
+class MessageRow(Row):
+    role = forms.ChoiceField(label="From", choices=ROLES)
+    content = ExactTextField(label="Message", rows=1, required=False)
+    kept = KeptField()
+
+    @classmethod
+    def initial_for(cls, item: Json) -> dict[str, Any]:
+        return item | {"kept": {key: item[key] for key in item.keys() - {"role", "content"}}}
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if calls := self.initial.get("tool_calls"):
+            names = ", ".join(call["name"] for call in calls)
+            self.fields["content"].help_text = f"It also calls {names}."
+
+    def clean(self) -> None:
+        if not (self.errors or self.cleaned_data["content"] or self.cleaned_data["kept"]):
+            self.add_error("content", "Write the message, or remove it.")
+
+    def item(self) -> Json:
+        given = self.cleaned_data
+        return {**given["kept"], "role": given["role"], "content": given["content"]}
+
+
+class AnswerRow(Row):
+    text = ExactTextField(label="Accepted answer", rows=1, required=False)
+
+    @classmethod
+    def initial_for(cls, item: str) -> dict[str, Any]:
+        return {"text": item}
+
+    def item(self) -> str:
+        return str(self.cleaned_data["text"])
+
+
+class CallRow(Row):
+    template_name = "sets/call_row.html"
+
+    name = forms.CharField(label="Tool")
+    arguments = PairsField("argument", help_text="Without any, the tool's name alone counts.")
+    kept = KeptField()
+
+    @classmethod
+    def initial_for(cls, item: ExpectedTool) -> dict[str, Any]:
+        if item.arguments and isinstance(item.arguments, dict):
+            return dict(item)
+        return {"name": item.name, "kept": {"arguments": item.arguments}}
+
+    def item(self) -> Json:
+        given = self.cleaned_data
+        arguments = given["arguments"] or given["kept"].get("arguments")
+        return {"name": given["name"], "arguments": arguments}
+
+
+class CaseForm(forms.Form):
+    messages = RowsField(
+        MessageRow,
+        "message",
+        label="Conversation",
+        required=True,
+        compact=True,
+        ordered=True,
+        initial=[{"role": "user"}],
+        help_text="The agent answers each user message that has no answer after it.",
+    )
+    expected = RowsField(
+        AnswerRow,
+        "accepted answer",
+        label="Accepted answers",
+        compact=True,
+        initial=[""],
+        help_text="Any one of them is right.",
+    )
+    expected_tools = RowsField(
+        CallRow,
+        "tool call",
+        label="Expected tool calls",
+        ordered=True,
+        help_text="Checked when the eval run has the function “Tool calls”.",
+    )
+    no_calls = forms.BooleanField(label="Expect no tool call at all", required=False)
+    forbidden_tools = NamesField(
+        required=False,
+        widget=example("issue_refund, delete_account"),
+        help_text="Calling one fails the case, whatever else it scores.",
+    )
+    name = forms.CharField(required=False)
+    key = forms.CharField(
+        label="Id", required=False, help_text="Comparisons and imports match cases by it."
+    )
+    tags = NamesField(required=False, widget=example("billing, hard"))
+    must_pass = forms.BooleanField(label="If this case fails, the execution fails", required=False)
+    description = ExactTextField(label="Notes", rows=2, required=False)
+    metadata = PairsField("value", help_text="Judges' prompts and request bodies can use these.")
+    functions = FunctionsField(
+        label="Eval functions of its own", help_text="They score it besides the eval run's."
+    )
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+
+    def __init__(self, data: QueryDict | None, test_case: TestCase | None, **initial: Any) -> None:
+        self.base = test_case.value if test_case else None
+        if test_case:
+            initial = _initial(test_case.value) | {"based_on": test_case.current.number}
+        super().__init__(data and data.copy(), initial=initial)
+        if not test_case:
+            del self.fields["based_on"]
+        # A posted form says what it left out, since the case may have changed meanwhile.
+        large = _too_large(self.base) if self.base else {}
+        self.left_out = [
+            name for name in large if (name in data.getlist("left_out") if data else large[name])
+        ]
+        for name in self.left_out:
+            self.fields[name].required = False
+
+    def clean(self) -> None:
+        if self.cleaned_data.get("no_calls") and self.cleaned_data.get("expected_tools"):
+            self.add_error("no_calls", "Remove the expected calls, or untick this.")
+
+    def case(self) -> Case:
+        given = {name: self.cleaned_data[name] for name in Case.model_fields if name in self.fields}
+        given["expected"] = self._expected()
+        if not (given["expected_tools"] or self.cleaned_data["no_calls"]):
+            given["expected_tools"] = None
+        if self.base:
+            given |= {name: getattr(self.base, name) for name in (*self.left_out, "reference")}
+        case = Case.parse(given)
+        if self.base:
+            case = _with_untouched(case, self.base)
+        if not plan_turns(Task(case.messages, case.reference)):
+            raise Invalid("End with a user message for the agent to answer.", field="messages")
+        check_specs(case.functions, {})
+        return case
+
+    def _expected(self) -> str | list[str] | None:
+        answers = [answer for answer in self.cleaned_data["expected"] if answer]
+        if self.base and answers == as_typed(self.base.accepted):
+            return self.base.expected
+        return answers[0] if len(answers) == 1 else answers or None
+
+
+def _with_untouched(case: Case, base: Case) -> Case:
+    """A browser respells line ends, which must not count as a change to what the case tests."""
+    typed, stored = (as_typed(each.model_dump(exclude={"reference"})) for each in (case, base))
+    same = [name for name in stored if digest(typed[name]) == digest(stored[name])]
+    return case.model_copy(update={name: getattr(base, name) for name in same})
+
+
+def _too_large(case: Case) -> dict[str, bool]:
+    arguments = [call.arguments for call in case.expected_tools or ()]
+    rows = {
+        "messages": len(case.messages),
+        "expected": len(case.accepted),
+        "expected_tools": sum(1 + len(each) if isinstance(each, dict) else 1 for each in arguments),
+        "metadata": len(case.metadata),
+    }
+    return {
+        name: count > MOST_ROWS
+        or len(case.model_dump_json(include={name}).encode()) > LIMITS.max_field_bytes
+        for name, count in rows.items()
+    }
+
+
+def _initial(case: Case) -> dict[str, Any]:
+    return dict(case) | {
+        "messages": [message.dump() for message in case.messages],
+        "expected": case.accepted or [""],
+        "no_calls": case.expected_tools == [],
+        "functions": FunctionsField.entries([spec.dump() for spec in case.functions]),
+    }

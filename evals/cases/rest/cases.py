@@ -1,0 +1,171 @@
+"""Test cases and their versions."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django_filters import CharFilter, UUIDFilter
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from pydantic import Field, StrictBool, StrictInt
+from rest_framework import mixins, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from evalplatform.api.bodies import Body
+from evalplatform.api.queries import RecordFilter, SearchFilter
+from evalplatform.api.serializers import RecordOutput, ValueField
+from evalplatform.api.views import ProjectViewSet, ReadableViewSet
+from evalplatform_sdk.files.fields import read_input
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import Message, Run
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool, FunctionSpec
+from evals.cases.services import cases
+from evals.models import CaseVersion, EvalSet, TestCase
+
+Input = str | list[Json]
+
+
+class CaseFields(Body):
+    key: str | None = Field(None, description="Your id for it. Comparisons pair cases by this.")
+    name: str | None = None
+    description: str | None = None
+    input: Input | None = Field(None, description="A user's message, or a list of messages.")
+    expected: str | list[str] | None = None
+    expected_tools: list[ExpectedTool] | None = None
+    forbidden_tools: list[str] | None = None
+    must_pass: StrictBool | None = None
+    tags: list[str] | None = None
+    functions: list[FunctionSpec] | None = None
+    metadata: Json | None = None
+
+    def case(self, base: Case | None = None) -> Case:
+        given = self.given("expected", "expected_tools")
+        values = {name: value for name, value in given.items() if name in Case.model_fields}
+        if self.input is not None:
+            try:
+                values["messages"] = read_input(self.input)
+            except Invalid as error:
+                raise Invalid(f"input: {error}", field="input") from None
+        return Case.parse(dict(base or {}) | values)
+
+
+class NewCase(CaseFields):
+    input: Input
+
+
+class CaseBody(NewCase):
+    eval_set_id: UUID | None = None
+
+
+class CaseChanges(CaseFields):
+    eval_set_id: UUID | None = Field(None, description="Moves it to this set.")
+    based_on: StrictInt | None = Field(
+        None, description="The version that you edited. 409 if someone has changed it since."
+    )
+
+
+class CaseOutput(RecordOutput):
+    version = serializers.IntegerField(source="current.number")
+    name = serializers.CharField(source="current.value.name")
+    description = serializers.CharField(source="current.value.description")
+    input = serializers.SerializerMethodField()
+    expected = ValueField(str | list[str] | None, source="current.value.expected")
+    expected_tools = ValueField(list[ExpectedTool] | None, source="current.value.expected_tools")
+    forbidden_tools = ValueField(list[str], source="current.value.forbidden_tools")
+    must_pass = serializers.BooleanField(source="current.value.must_pass")
+    tags = ValueField(list[str], source="current.value.tags")
+    functions = ValueField(list[FunctionSpec], source="current.value.functions")
+    metadata = serializers.DictField(source="current.value.metadata")
+
+    class Meta:
+        model = TestCase
+        fields = [
+            *("id", "eval_set_id", "version", *CaseFields.model_fields),
+            *("source_transcript_id", "created", "modified", "created_by_user_id"),
+        ]
+
+    @extend_schema_field(ValueField(str | list[Message]))
+    def get_input(self, case: TestCase) -> Input:
+        value = case.current.value
+        return value.plain_input or [message.dump() for message in value.messages]
+
+
+class CaseDetailOutput(CaseOutput):
+    reference = ValueField(Run | None, source="current.value.reference")
+
+    class Meta(CaseOutput.Meta):
+        fields = [*CaseOutput.Meta.fields, "reference"]
+
+
+class CaseVersionOutput(RecordOutput):
+    content = ValueField(Case, source="value")
+
+    class Meta:
+        model = CaseVersion
+        fields = ["id", "number", "content", "created", "created_by_user_id"]
+
+
+class CaseFilter(RecordFilter):
+    eval_set_id = UUIDFilter("eval_set")
+    key = CharFilter()
+    q = SearchFilter("key", "current__name", "current__input_text", "current__expected_text")
+
+
+class CaseViewSet(ReadableViewSet):
+    """Test cases at their latest version. One that is read alone also has its `reference`."""
+
+    queryset = TestCase.objects.select_related("current", "created_by")
+    serializer_class = CaseOutput
+    detail_class = CaseDetailOutput
+    filterset_class = CaseFilter
+    ordering = ("-created_at", "-position", "-pk")
+    needs_evals = True
+
+    @extend_schema(request=CaseBody, responses={201: CaseOutput})
+    def create(self, request: Request, **path: Any) -> Response:
+        """Add one case. To add many, post them to their set."""
+        body = self.body(CaseBody)
+        test_case = cases.create_case(
+            actor=self.actor,
+            project=self.project,
+            case=body.case(),
+            eval_set=self.lookup_optional(EvalSet, body.eval_set_id),
+        )
+        return self.show(test_case, 201)
+
+    @extend_schema(request=CaseChanges)
+    def update(self, request: Request, **path: Any) -> Response:
+        """Make a new version. Results keep the version that they ran on."""
+        test_case = self.get_object()
+        body = self.body(CaseChanges)
+        with transaction.atomic():
+            cases.update_case(
+                actor=self.actor,
+                test_case=test_case,
+                case=body.case(test_case.value),
+                based_on=body.based_on,
+            )
+            if body.eval_set_id:
+                eval_set = self.lookup(EvalSet, body.eval_set_id)
+                cases.move_case(actor=self.actor, test_case=self.get_object(), eval_set=eval_set)
+        return self.show(self.get_object())
+
+    def destroy(self, request: Request, **path: Any) -> Response:
+        """Delete a case. Its results stay."""
+        cases.delete_cases(actor=self.actor, cases=[self.get_object()])
+        return Response(status=204)
+
+
+class CaseVersionViewSet(mixins.ListModelMixin, ProjectViewSet):
+    """What a case has said, newest first."""
+
+    queryset = CaseVersion.objects.select_related("created_by")
+    serializer_class = CaseVersionOutput
+    ordering = ("-number",)
+    needs_evals = True
+    parent_model, parent_kwarg = TestCase, "case_id"
+    resource = "case"
+
+    def narrow(self, records: Any) -> Any:
+        return records.filter(case=self.parent)

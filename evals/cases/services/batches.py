@@ -1,0 +1,199 @@
+"""Writes many test cases at once, as an import or a suite does."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from evalplatform.accounts.models import Project, User
+from evalplatform.accounts.services.access import require_editable
+from evalplatform.lib.batches import BATCH_SIZE
+from evalplatform.lib.bulk import ascending_ids, insert_rows, update_rows
+from evalplatform.lib.transactions import rolled_back
+from evalplatform_sdk.files.keys import assign_keys
+from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.storable import storable_text
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.registry import lookup
+from evals.cases.services.function_secrets import seal_case
+from evals.models import CaseVersion, EvalSet, TestCase
+
+Row = dict[str, Any]
+
+
+@dataclass
+class Saved:
+    added: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    # The cases' ids, in the order given.
+    ids: list[UUID] = field(default_factory=list)
+
+
+class _Stored(NamedTuple):
+    id: UUID
+    position: int
+    version_id: UUID
+    number: int
+    digest: str
+
+
+@transaction.atomic
+def save_cases(
+    *,
+    actor: User,
+    eval_set: EvalSet,
+    cases: Sequence[Case],
+    replace: bool = False,
+    sources: Mapping[str, Row] | None = None,
+) -> Saved:
+    """Add cases, or update them by key. Only what changed gets a new version.
+
+    With `replace` the set ends as just these cases, in this order. `sources` gives, by key, the
+    `source_` fields of cases that were made from transcripts.
+    """
+    count, position = lock_set(actor, eval_set)
+    cases = assign_keys(cases)
+    stored = _stored_by_key(actor, eval_set, [storable_text(case.key) for case in cases])
+    check_room(len(cases) if replace else count + sum(case.key not in stored for case in cases))
+
+    writer = CaseWriter(actor, eval_set.project, len(cases), eval_set_id=eval_set.pk)
+    saved = Saved()
+    for index, case in enumerate(cases):
+        columns = columns_of(eval_set.project, case)
+        old = stored.pop(storable_text(case.key), None)
+        if old is None:
+            place = index if replace else position + saved.added
+            source = sources[case.key] if sources else {}
+            saved.ids.append(writer.add(case.key, place, columns, source))
+            saved.added += 1
+            continue
+        changed = columns["digest"] != old.digest
+        writer.update(old, index if replace else old.position, columns if changed else None)
+        saved.ids.append(old.id)
+        saved.changed += changed
+        saved.unchanged += not changed
+    writer.flush()
+    if replace:
+        saved.removed = len(stored)
+        update_rows(
+            TestCase, [{"id": old.id} for old in stored.values()], deleted_at=timezone.now()
+        )
+    if saved.added or saved.changed or saved.removed:
+        eval_set.save(update_fields=["updated_at"])
+    return saved
+
+
+def count_changes(
+    *, actor: User, eval_set: EvalSet, cases: Sequence[Case], replace: bool = False
+) -> Saved:
+    """What `save_cases` would report. It makes no other writer wait."""
+    require_editable(actor, eval_set)
+    cases = assign_keys(cases)
+    stored = _stored_by_key(actor, eval_set, [storable_text(case.key) for case in cases])
+    count = eval_set.cases.alive().count()
+    check_room(len(cases) if replace else count + sum(case.key not in stored for case in cases))
+    saved = Saved()
+    for case in cases:
+        if (old := stored.pop(storable_text(case.key), None)) is None:
+            saved.added += 1
+        elif _digest_if_saved(eval_set.project, case) == old.digest:
+            saved.unchanged += 1
+        else:
+            saved.changed += 1
+    saved.removed = len(stored) if replace else 0
+    return saved
+
+
+def _digest_if_saved(project: Project, case: Case) -> str:
+    # Sealing a webhook's address stores its key.
+    seals = any(spec.id == "webhook" for spec in case.functions)
+    with rolled_back() if seals else nullcontext():
+        return str(columns_of(project, case)["digest"])
+
+
+def _stored_by_key(actor: User, eval_set: EvalSet, keys: list[str]) -> dict[str, _Stored]:
+    wanted = Counter(keys)
+    if repeated := [key for key, count in wanted.items() if count > 1]:
+        raise Invalid(f"Two cases have the id {repeated[0]!r}.", field="cases")
+    editable = TestCase.objects.editable_by(actor).filter(eval_set=eval_set)
+    rows = editable.values_list(
+        "key", "pk", "position", "current", "current__number", "current__digest"
+    )
+    stored = {key: _Stored._make(rest) for key, *rest in rows.iterator()}
+    for key in eval_set.cases.alive().values_list("key", flat=True).iterator():
+        if key in wanted and key not in stored:
+            raise Conflict(f"The id {key!r} is taken in this set. Give the case another.")
+    return stored
+
+
+def lock_set(actor: User, eval_set: EvalSet) -> tuple[int, int]:
+    """Hold the set against other writers, and give its size and its next free position."""
+    require_editable(actor, eval_set)
+    EvalSet.objects.select_for_update(no_key=True).get(pk=eval_set.pk)
+    found = eval_set.cases.alive().aggregate(count=Count("pk"), last=Max("position", default=-1))
+    return found["count"], found["last"] + 1
+
+
+def check_room(count: int) -> None:
+    if count > LIMITS.max_cases_per_set:
+        raise Invalid(
+            f"A set holds at most {LIMITS.max_cases_per_set:,} cases "
+            f"({variable('max_cases_per_set')}), and this one would hold {count:,}.",
+            field="cases",
+        )
+
+
+def columns_of(project: Project, case: Case) -> Row:
+    """The values of a version that holds this case, checked and without secrets."""
+    if any(spec.config for spec in case.functions):
+        case = seal_case(project, case)
+    for spec in case.functions:
+        lookup(spec.id)
+    return CaseVersion.columns(case)
+
+
+class CaseWriter:
+    """Gathers up to `most` new and changed cases, and writes them a batch at a time."""
+
+    def __init__(self, actor: User, project: Project, most: int, **shared: Any) -> None:
+        self._ids = ascending_ids(2 * most)
+        self._actor = actor
+        self._shared = shared | {"project_id": project.pk}
+        self._added: list[Row] = []
+        self._updated: list[Row] = []
+        self._versions: list[Row] = []
+
+    def add(self, key: str, position: int, columns: Row, source: Row) -> UUID:
+        pk = next(self._ids)
+        current = self._version(pk, 1, columns)
+        self._added.append(
+            {"id": pk, "key": key, "position": position, "current_id": current, **source}
+        )
+        return pk
+
+    def update(self, old: _Stored, position: int, columns: Row | None) -> None:
+        if columns or position != old.position:
+            current = self._version(old.id, old.number + 1, columns) if columns else old.version_id
+            self._updated.append({"id": old.id, "position": position, "current_id": current})
+
+    def _version(self, case_id: UUID, number: int, columns: Row) -> UUID:
+        if len(self._versions) >= BATCH_SIZE:
+            self.flush()
+        pk = next(self._ids)
+        self._versions.append({"id": pk, "case_id": case_id, "number": number, **columns})
+        return pk
+
+    def flush(self) -> None:
+        insert_rows(TestCase, self._added, created_by_id=self._actor.pk, **self._shared)
+        insert_rows(CaseVersion, self._versions, created_by_id=self._actor.pk)
+        update_rows(TestCase, self._updated)
+        self._added, self._updated, self._versions = [], [], []

@@ -1,0 +1,108 @@
+"""Turns transcripts into test cases, each with its own copy of the transcript as its reference."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from agents.models import Agent, Transcript
+from evalplatform.accounts.models import Project, User
+from evalplatform.lib.batches import batches
+from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused
+from evalplatform_sdk.runtime.turns import reference_input
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool
+from evals.cases.services.batches import CaseWriter, Saved, columns_of, save_cases
+from evals.models import EvalSet, JobResult
+
+MAX_CHOSEN = 10_000
+
+
+def case_from(transcript: Transcript) -> Case:
+    run = transcript.run
+    return Case(
+        key=str(transcript.pk),
+        messages=reference_input(run),
+        expected=run.output or None,
+        expected_tools=[ExpectedTool(name=c.name, arguments=c.arguments) for c in run.tool_calls],
+        metadata=transcript.metadata,
+        reference=run,
+    )
+
+
+def latest_runs(*, actor: User, agent: Agent, count: int) -> list[Transcript]:
+    """The newest whole, completed runs that the actor may see, other than those of evals."""
+    runs = Transcript.objects.visible_to(actor).filter(
+        agent=agent, status=Transcript.Status.COMPLETED, incomplete=""
+    )
+    if latest := runs.exclude(trigger=Transcript.Trigger.EVAL).order_by("-created_at")[:count]:
+        return list(latest)
+    raise Refused("The agent has no completed run that you may see. Talk to it first.")
+
+
+def usable_among(transcripts: QuerySet[Transcript], last_n: int | None = None) -> list[Transcript]:
+    """Those that are whole and completed, newest first: all of them, or the last few."""
+    usable = transcripts.filter(status=Transcript.Status.COMPLETED, incomplete="").exclude(input="")
+    if last_n is None and usable[MAX_CHOSEN:].exists():
+        raise Refused(f"More than {MAX_CHOSEN:,} transcripts match. Narrow the choice.")
+    if chosen := list(usable.order_by("-created_at", "-pk")[:last_n]):
+        return chosen
+    raise Refused("No whole, completed transcript that you may see matches.")
+
+
+def add_transcripts(
+    *, actor: User, eval_set: EvalSet, transcripts: Sequence[Transcript], replace: bool = False
+) -> Saved:
+    sources = _sources(actor, eval_set.project, transcripts)
+    cases = [case_from(transcript) for transcript in transcripts]
+    return save_cases(actor=actor, eval_set=eval_set, cases=cases, replace=replace, sources=sources)
+
+
+def ad_hoc_cases(actor: User, project: Project, transcripts: Sequence[Transcript]) -> list[UUID]:
+    """Cases in no set, for one execution that is launched on transcripts directly."""
+    sources = _sources(actor, project, transcripts)
+    writer = CaseWriter(actor, project, len(transcripts), ad_hoc=True)
+    cases = map(case_from, transcripts)
+    ids = [
+        writer.add(case.key, position, columns_of(project, case), sources[case.key])
+        for position, case in enumerate(cases)
+    ]
+    writer.flush()
+    return ids
+
+
+def _sources(
+    actor: User, project: Project, transcripts: Sequence[Transcript]
+) -> dict[str, dict[str, Any]]:
+    """By case key, what keeps each case as restricted as its transcript."""
+    if len({transcript.pk for transcript in transcripts}) < len(transcripts):
+        raise Invalid("The same transcript is named twice.", field="transcripts")
+    sources = {}
+    for batch in batches(transcripts):
+        ids = [transcript.pk for transcript in batch]
+        visible = Transcript.objects.visible_to(actor).filter(project=project, pk__in=ids)
+        if visible.count() < len(ids):
+            raise NotFound("There is no such transcript.")
+        results = JobResult.objects.filter(transcript__in=ids).values_list(
+            "transcript", "execution__eval_run", "case__source_agent", "case__source_owner"
+        )
+        made_by = {pk: rest for pk, *rest in results}
+        for transcript in batch:
+            _require_usable(transcript)
+            eval_run_id, agent_id, owner_id = made_by.get(transcript.pk, (None, None, None))
+            if not (eval_run_id or agent_id):
+                agent_id, owner_id = transcript.agent_id, transcript.created_by_id
+            sources[str(transcript.pk)] = {
+                "source_transcript_id": transcript.pk,
+                "source_eval_run_id": eval_run_id,
+                "source_agent_id": agent_id,
+                "source_owner_id": owner_id,
+            }
+    return sources
+
+
+def _require_usable(transcript: Transcript) -> None:
+    if transcript.status != Transcript.Status.COMPLETED:
+        raise Refused(f"{transcript} is {transcript.status}. Only a completed one can be a case.")
+    if not any(message.role == "user" for message in transcript.run.messages):
+        raise Refused(f"{transcript} holds no user message. {transcript.incomplete}".strip())

@@ -1,0 +1,1 @@
+"""Embeds cases and eval runs, and finds them by meaning or by words."""

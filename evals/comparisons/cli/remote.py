@@ -1,0 +1,162 @@
+"""Launches, follows and reads an execution on a server, for `--server`."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+from uuid import UUID, uuid4
+
+import click
+
+from evalplatform.lib import dispatch
+from evalplatform.lib.downloads import BLOCK_BYTES, Download
+from evalplatform_sdk.files.keys import assign_keys
+from evalplatform_sdk.files.results_writer import junit_of
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.cases import fingerprint
+from evalplatform_sdk.scoring.warnings import execution_warnings
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Origin, Why
+from evalplatform_sdk.stats.sides import Side, check_baseline
+from evals.comparisons.cli.baselines import ACTIVE
+from evals.executions.cli.follow import interruptible
+from evals.executions.cli.progress import show_progress
+from evals.executions.cli.server import Server, ServerAway
+from evals.executions.cli.verdict import Shortfall, first_cases
+from evals.models import Execution
+from evals.suites.services.apply import refuse_environment
+
+POLL_SECONDS = 0.5
+# How long the server may be away, as for an upgrade, before we stop waiting for it.
+PATIENCE_SECONDS = 300
+FIGURES = Execution().figures()
+
+
+class Remote:
+    """A `Launched` on a server."""
+
+    def __init__(self, server: Server, shown: Json) -> None:
+        self.id = shown["id"]
+        self.url = server.url + shown["path"]
+        self.resume_options = f" --server {server.url}"
+        self._server, self._shown = server, shown
+        self._path = f"execution/{self.id}"
+
+    def follow(self) -> None:
+        click.echo(self.url, err=True)
+        with interruptible(), show_progress() as show:
+            while self._shown["status"] in Execution.RUNNABLE:
+                show(self._shown)
+                if dispatch.stopping.wait(POLL_SECONDS):
+                    with suppress(Refused):  # It ended meanwhile.
+                        self._server.post(f"{self._path}/pause")
+                self._refresh()
+
+    def figures(self) -> Json:
+        figures = {key: self._shown.get(key, blank) for key, blank in FIGURES.items()}
+        if self._shown["options"]["repeats"] > 1:
+            flaky = self._server.each(f"{self._path}/result", flaky=True)
+            figures["flaky_cases"] = list(dict.fromkeys(result["case"] for result in flaky))
+        return figures
+
+    def side(self) -> Side:
+        return _side(self._server, self.id)
+
+    def shortfalls(self) -> Iterator[Shortfall]:
+        for outcome in ("fail", "error"):
+            yield from first_cases(
+                Shortfall(
+                    outcome, each["case"], each["input"], each["output"] or "", each["reason"]
+                )
+                for first in (True, False)
+                for each in self._server.each(
+                    f"{self._path}/result", outcome=outcome, must_pass=first
+                )
+            )
+
+    def reasons(self, keys: Sequence[str]) -> dict[str, Why]:
+        # An error is found last, and so is the one kept.
+        return {
+            key: Why(result["input"], result["reason"])
+            for key in keys
+            for outcome in ("fail", "error")
+            for result in self._results(1, case=key, outcome=outcome)
+        }
+
+    def junit(self, **additions: Any) -> Download:
+        query = {"format": "jsonl" if additions else "junit"}
+        export = self._server.send("GET", f"{self._path}/export", params=query, stream=True)
+        if not additions:
+            return Download("junit", "xml", export.iter_content(BLOCK_BYTES))
+        records = map(json.loads, export.iter_lines(BLOCK_BYTES))
+        repeats = self._shown["options"]["repeats"]
+        return Download(
+            "junit", "xml", junit_of(self._shown["name"], records, repeats, **additions)
+        )
+
+    def _results(self, limit: int, **filters: Any) -> list[Json]:
+        return list(self._server.get(f"{self._path}/result", limit=limit, **filters)["results"])
+
+    def _refresh(self) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                self._shown = self._server.get(self._path)
+                return
+            except ServerAway as error:
+                if dispatch.stopping.wait(POLL_SECONDS) or time.monotonic() > deadline:
+                    again = f"evalplatform resume {self.id}{self.resume_options}"
+                    raise Refused(f"{error}\nThe execution may still be running: {again}") from None
+
+
+def launch(
+    url: str, suite: Suite, baseline: str | None, file: Side | None, warn: Callable[[str], None]
+) -> tuple[Remote, Side | None]:
+    """The execution and its baseline. A baseline that is no use is refused before the launch."""
+    refuse_environment(suite)
+    server, query = Server(url), {}
+    if file:
+        check_baseline(file, suite.name, _fingerprints(suite))
+    elif baseline is not None:
+        query["baseline"] = ACTIVE if baseline == ACTIVE else _whole_id(baseline)
+    body = suite.dump()
+    body["agent"]["kind"] = suite.agent.kind
+    shown = server.post("suite/run", body, params=query, headers={"Idempotency-Key": uuid4().hex})
+    for warning in shown.pop("warnings"):
+        warn(warning)
+    # Here that key held the launch's warnings, and not the verdict's.
+    shown["warnings"] = list(execution_warnings(shown.get("warning_counts", {})).values())
+    return Remote(server, shown), _side(server, shown["baseline_id"]) if query else file
+
+
+def resume(url: str, execution_id: str, *, retry_unsafe: bool, **caps: float | None) -> Remote:
+    server, path = Server(url), f"execution/{_whole_id(execution_id)}"
+    if raised := {name: cap for name, cap in caps.items() if cap is not None}:
+        server.post(f"{path}/budget", raised)
+    shown = server.post(f"{path}/resume", {"retry_unsafe": retry_unsafe})
+    click.echo(shown["id"], err=True)
+    return Remote(server, shown)
+
+
+def _side(server: Server, execution_id: str) -> Side:
+    found = server.get(f"execution/{execution_id}/outcomes")
+    results = [Result(*(each[name] for name in Result._fields)) for each in found["results"]]
+    return Side(Origin.parse(found["origin"]), results, found["scoring"], found["abridged"])
+
+
+def _fingerprints(suite: Suite) -> dict[str, str]:
+    """Unknown for a case whose functions may hold a key, which the server stores apart."""
+    return {
+        case.key: "" if any(spec.config for spec in case.functions) else fingerprint(case.dump())
+        for case in assign_keys(suite.cases)
+    }
+
+
+def _whole_id(text: str) -> str:
+    try:
+        return str(UUID(text.strip()))
+    except ValueError:
+        raise Invalid(f"With --server, give the execution's whole id, not {text!r}.") from None

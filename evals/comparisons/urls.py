@@ -1,0 +1,32 @@
+from django.urls import path
+
+from evalplatform.api.routing import PROJECT, routes
+from evals.comparisons.pages import actions, comparison
+from evals.comparisons.rest import (
+    CaseComparisonViewSet,
+    ComparisonViewSet,
+    OutcomesViewSet,
+    RecheckViewSet,
+    RescoreViewSet,
+    RevisionDiffViewSet,
+)
+
+urlpatterns = [
+    path("compare", comparison.compare, name="compare"),
+    path("compare/case", comparison.compare_case, name="compare-case"),
+    path("compare/recheck", actions.start_recheck, name="compare-recheck"),
+    path("compare/recheck/<uuid:pk>", actions.recheck_progress, name="compare-recheck-progress"),
+    path("compare/rescore", actions.score_alike, name="compare-rescore"),
+    path("compare/review", actions.review_regressions, name="compare-review"),
+]
+
+api_urlpatterns = [
+    *routes(f"{PROJECT}/comparison", ComparisonViewSet, "comparison", single=True),
+    *routes(f"{PROJECT}/comparison/case", CaseComparisonViewSet, "comparison-case", single=True),
+    *routes(f"{PROJECT}/comparison/rescore", RescoreViewSet, "comparison-rescore"),
+    *routes(f"{PROJECT}/recheck", RecheckViewSet, "recheck"),
+    *routes(f"{PROJECT}/revision-diff", RevisionDiffViewSet, "revision-diff", single=True),
+    *routes(
+        f"{PROJECT}/execution/<execution_id>/outcomes", OutcomesViewSet, "outcomes", single=True
+    ),
+]

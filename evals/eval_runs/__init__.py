@@ -1,0 +1,1 @@
+"""Eval runs: the reusable configurations."""

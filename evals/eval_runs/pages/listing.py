@@ -1,0 +1,54 @@
+"""The list of eval runs, and the page of one."""
+
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from evalplatform.web import PageRequest, open_record, page, paginate, searched
+from evals.executions.services.listing import latest_by, newest_first
+from evals.executions.services.trends import TREND_LENGTH, Trend
+from evals.models import EvalRun, Execution, TestCase
+
+LISTED = 10
+
+
+def open_eval_run(request: PageRequest, pk: UUID) -> EvalRun:
+    eval_runs = EvalRun.objects.visible_to(request.user)
+    return open_record(request, eval_runs.select_related("agent", "eval_set", "judge"), pk)
+
+
+@page(evals=True)
+def eval_run_list(request: PageRequest) -> HttpResponse:
+    eval_runs = EvalRun.objects.visible_to(request.user).filter(project=request.project)
+    if words := searched(request):
+        eval_runs = eval_runs.filter(name__icontains=words)
+    rows = eval_runs.select_related("agent", "eval_set").defer("case_ids")
+    shown = paginate(request, rows.order_by("name", "pk"))
+    ids = [eval_run.pk for eval_run in shown]
+    latest = latest_by("eval_run_id", Execution.objects.whole().filter(eval_run__in=ids))
+    editable = EvalRun.objects.editable_by(request.user).filter(pk__in=ids)
+    context = {
+        "page": shown,
+        "rows": [(eval_run, latest.get(eval_run.pk)) for eval_run in shown],
+        "editable": set(editable.values_list("pk", flat=True)),
+    }
+    return render(request, "eval_runs/list.html", context)
+
+
+@page()
+def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
+    actor, eval_run = request.user, open_eval_run(request, pk)
+    executions = Execution.objects.filter(eval_run=eval_run)
+    whole = executions.whole().select_related("revision").defer(*Execution.BULKY)
+    trend = list(whole.order_by("-created_at")[:TREND_LENGTH])[::-1]
+    context = {
+        "eval_run": eval_run,
+        "options": eval_run.options,
+        "size": TestCase.objects.visible_to(actor).filter(eval_set=eval_run.eval_set).count(),
+        "executions": newest_first(executions)[:LISTED],
+        "trend": Trend(trend) if trend else None,
+        "editable": EvalRun.objects.editable_by(actor).contains(eval_run),
+        "managed": EvalRun.objects.managed_by(actor).contains(eval_run),
+    }
+    return render(request, "eval_runs/detail.html", context)

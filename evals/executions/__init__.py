@@ -1,0 +1,1 @@
+"""Launches of an eval run: their control, budgets and results."""

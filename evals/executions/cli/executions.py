@@ -1,0 +1,50 @@
+"""What the commands share about executions that are stored here."""
+
+import re
+from collections.abc import Iterator
+from uuid import UUID
+
+from evalplatform.accounts.models import User
+from evalplatform_sdk.lib.errors import Invalid, NotFound
+from evalplatform_sdk.lib.values import Json
+from evals.executions.cli.verdict import SHOWN_PER_OUTCOME, Shortfall, first_cases
+from evals.models import Execution, JobResult
+
+ID_START = re.compile(r"[0-9a-f]{6,32}")
+
+
+def find_execution(actor: User, text: str) -> Execution:
+    """By its id, or by the start of it, as pages show."""
+    start = text.strip().lower().replace("-", "")
+    if not ID_START.fullmatch(start):
+        raise Invalid(f"{text!r} is not an execution's id. `evalplatform run` prints it first.")
+    span = UUID(start.ljust(32, "0")), UUID(start.ljust(32, "f"))
+    found = list(Execution.objects.visible_to(actor).filter(pk__range=span)[:2])
+    if not found:
+        raise NotFound(f"There is no execution {text}.")
+    if len(found) > 1:
+        raise Invalid(f"Several executions' ids start with {text}. Give more of it.")
+    return found[0]
+
+
+def figures_of(execution: Execution) -> Json:
+    """With repeats, they include the ids of the flaky cases."""
+    figures = execution.figures()
+    if execution.plan.options.repeats > 1:
+        flaky = JobResult.objects.filter(execution=execution, repeat=0).flaky_in(execution)
+        figures["flaky_cases"] = list(flaky.in_order().values_list("case__key", flat=True))
+    return figures
+
+
+def first_shortfalls(execution: Execution) -> Iterator[Shortfall]:
+    enough = SHOWN_PER_OUTCOME * execution.plan.options.repeats
+    results = execution.results.order_by("-must_pass", "position")
+    results = results.select_related("case", "version", "transcript")
+    for outcome in ("fail", "error"):
+        yield from first_cases(map(_shortfall, results.filter(outcome=outcome)[:enough]))
+
+
+def _shortfall(result: JobResult) -> Shortfall:
+    answer = result.transcript.output if result.transcript else ""
+    question = result.version.input_text
+    return Shortfall(result.outcome, result.case.key, question, answer, result.reason)

@@ -1,0 +1,35 @@
+"""What all of one execution's pages show above their tabs."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from agents.models import Agent
+from evalplatform.web import PageRequest, open_record
+from evals.comparisons.services.comparisons import default_baseline
+from evals.models import Execution
+
+
+def open_execution(request: PageRequest, pk: UUID) -> Execution:
+    related = ("agent", "revision", "eval_run", "eval_set", "judge", "created_by")
+    executions = Execution.objects.visible_to(request.user).select_related(*related)
+    return open_record(request, executions, pk)
+
+
+def render_tab(request: PageRequest, execution: Execution, tab: str, **more: Any) -> HttpResponse:
+    actor = request.user
+    completed = execution.status == Execution.Status.COMPLETED
+    baseline = default_baseline(actor=actor, candidate=execution) if completed else None
+    context = {
+        "execution": execution,
+        "tab": tab,
+        "options": execution.plan.options,
+        "figures": execution.figures(),
+        "baseline": baseline,
+        "live": execution.status in Execution.RUNNABLE,
+        "may_control": Execution.objects.editable_by(actor).contains(execution),
+        "sees_agent": Agent.objects.visible_to(actor).contains(execution.agent),
+    }
+    return render(request, f"executions/{tab}.html", context | more)

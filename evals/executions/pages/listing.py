@@ -1,0 +1,58 @@
+"""The list of executions."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from agents.models import Agent
+from evalplatform.web import PageRequest, page, paginate, read_filters
+from evals.executions.services.listing import newest_first
+from evals.models import EvalRun, Execution
+
+STATES = {
+    "underway": Q(status__in=Execution.UNDERWAY),
+    "worse": Q(summary__has_key="worse_than"),
+    **{
+        verdict: Q(status=Execution.Status.COMPLETED, verdict=verdict)
+        for verdict in ("failed", "inconclusive", "passed")
+    },
+    "cancelled": Q(status=Execution.Status.CANCELLED),
+}
+
+
+class ExecutionFilters(forms.Form):
+    q = forms.CharField(required=False)
+    state = forms.ChoiceField(required=False, choices=[(name, name) for name in STATES])
+    agent = forms.UUIDField(required=False)
+    eval_run = forms.UUIDField(required=False)
+    revision = forms.UUIDField(required=False)
+
+
+def matching(filters: dict[str, Any]) -> Q:
+    rule = Q(
+        **{name: filters[name] for name in ("agent", "eval_run", "revision") if name in filters}
+    )
+    if words := filters.get("q"):
+        texts = ("name__icontains", "agent__name__icontains", "revision__label__icontains")
+        rule &= Q(*[(text, words) for text in (*texts, "id__istartswith")], _connector=Q.OR)
+    return rule & STATES.get(filters.get("state", ""), Q())
+
+
+@page(evals=True)
+def execution_list(request: PageRequest) -> HttpResponse:
+    filters = read_filters(ExecutionFilters(request.GET))
+    actor, here = request.user, Q(project=request.project)
+    executions = Execution.objects.visible_to(actor).filter(here, matching(filters))
+    shown = paginate(request, newest_first(executions), 30)
+    context = {
+        "page": shown,
+        "filters": filters,
+        "states": list(STATES),
+        "agents": Agent.objects.visible_to(actor).filter(here).order_by("name"),
+        "eval_runs": EvalRun.objects.visible_to(actor).filter(here).only("name").order_by("name"),
+        "live": any(execution.status in Execution.RUNNABLE for execution in shown),
+    }
+    return render(request, "executions/list.html", context)

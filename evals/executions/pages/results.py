@@ -1,0 +1,70 @@
+"""One result: what the agent did, what was expected, and why it scored as it did."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from agents.models import Agent
+from evalplatform.web import PageRequest, open_record, page
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.stats.diffs import as_text, diff_words
+from evals.executions.pages.filters import filtered_results
+from evals.executions.services import history
+from evals.models import JobResult
+from evals.production.pages.transcripts import download_run
+
+
+@page()
+def result_detail(request: PageRequest, pk: UUID) -> HttpResponse:
+    result = _open(request, pk)
+    execution = result.execution
+    listed, _ = filtered_results(request, execution)
+    executions = history.history(actor=request.user, execution=execution)
+    cells = history.case_cells(executions, [result.case_id])[result.case_id]
+    context = {
+        "result": result,
+        "execution": execution,
+        "options": execution.plan.options,
+        "case": result.version.value,
+        "run": result.transcript and result.transcript.run,
+        "functions": sorted(result.function_results, key=lambda function: bool(function.passed)),
+        "divergence": _divergence(result),
+        "previous": listed.beside(result, forwards=False),
+        "next": listed.beside(result, forwards=True),
+        "history": [cell for cell in cells if cell],
+        "repeats": sorted(cells[-1].trials, key=lambda trial: trial.repeat) if cells[-1] else [],
+        "sees_agent": _sees_agent(request, result),
+    }
+    return render(request, "results/detail.html", context)
+
+
+@page()
+def download_transcript(request: PageRequest, pk: UUID) -> HttpResponse:
+    """The messages whole, however much of them the page had to cut."""
+    result = _open(request, pk)
+    run = result.transcript.run if result.transcript else Run(messages=[])
+    return download_run(run, result.pk, instruction=_sees_agent(request, result))
+
+
+def _open(request: PageRequest, pk: UUID) -> JobResult:
+    related = ("execution__agent", "execution__revision", "case", "version", "transcript")
+    return open_record(
+        request, JobResult.objects.visible_to(request.user).select_related(*related), pk
+    )
+
+
+def _sees_agent(request: PageRequest, result: JobResult) -> bool:
+    return Agent.objects.visible_to(request.user).contains(result.execution.agent)
+
+
+def _divergence(result: JobResult) -> dict[str, Any] | None:
+    if not result.error or result.error["kind"] != "diverged":
+        return None
+    detail = result.error.get("detail", {})
+    recorded, made = (
+        f"{call['name']}({as_text(call['arguments'])})" if call else ""
+        for call in (detail.get("nearest"), detail.get("call"))
+    )
+    return dict(zip(("recorded", "made"), diff_words(recorded, made), strict=True))

@@ -1,0 +1,35 @@
+"""Downloads of an execution."""
+
+from typing import Any
+
+from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from evalplatform.api.queries import parse_query
+from evalplatform.api.schema import file_responses
+from evalplatform.api.views import ProjectViewSet
+from evals.executions.services.exports import EXECUTION_FORMATS, export_execution
+from evals.models import Execution
+
+
+class ExecutionExportQuery(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(EXECUTION_FORMATS, default="jsonl")
+
+
+class ExecutionExportViewSet(ProjectViewSet):
+    queryset = Execution.objects.all()
+    resource = "execution"
+    needs_evals = True
+
+    @extend_schema(
+        parameters=[ExecutionExportQuery],
+        responses=file_responses(["jsonl", "csv", "xlsx", "xml", "html"]),
+    )
+    @action(["get"], detail=True, url_path="export")
+    def download(self, request: Request, **path: Any) -> HttpResponseBase:
+        """The execution's results, as a file."""
+        execution, query = self.get_object(), parse_query(request, ExecutionExportQuery)
+        return export_execution(actor=self.actor, execution=execution, **query).response()

@@ -1,0 +1,88 @@
+"""The results of an execution."""
+
+from typing import Any
+
+from django_filters import CharFilter, ChoiceFilter, UUIDFilter
+from django_filters.rest_framework import FilterSet
+from rest_framework import mixins, serializers
+
+from evalplatform.api.queries import BooleanFilter, SearchFilter
+from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
+from evalplatform.api.views import ProjectViewSet
+from evalplatform_sdk.runtime.messages import Failure, Run
+from evalplatform_sdk.scoring.results import FunctionResult
+from evalplatform_sdk.scoring.warnings import KINDS
+from evals.models import Execution, JobResult
+
+RESULTS = JobResult.objects.select_related("case", "version", "transcript").defer(
+    "version__content", "transcript__content"
+)
+
+
+class ResultOutput(RecordOutput):
+    case = serializers.CharField(source="case.key", help_text="The case's key.")
+    case_version = serializers.IntegerField(source="version.number")
+    input = serializers.CharField(source="version.input_text")
+    expected = BlankAsNull(source="version.expected_text")
+    output = serializers.CharField(source="transcript.output", allow_null=True)
+    outcome = BlankAsNull(help_text="pass, fail or error; null until the case has ended.")
+    reason = serializers.CharField()
+    warnings = ValueField(list[str])
+    error = ValueField(Failure | None)
+
+    class Meta:
+        model = JobResult
+        fields = [
+            *("id", "execution_id", "case_id", "case", "case_version", "repeat", "must_pass"),
+            *("state", "outcome", "score", "reason", "error", "input", "expected", "output"),
+            *("warnings", "transcript_id", "started_at", "finished_at"),
+        ]
+
+
+class ResultDetailOutput(ResultOutput):
+    functions = ValueField(list[FunctionResult], source="function_results")
+    run = ValueField(Run | None, source="transcript.run", allow_null=True)
+
+    class Meta(ResultOutput.Meta):
+        fields = [*ResultOutput.Meta.fields, "functions", "run"]
+
+
+class ResultFilter(FilterSet):
+    outcome = ChoiceFilter(choices=JobResult.Outcome.choices)
+    state = ChoiceFilter(choices=JobResult.State.choices)
+    case = CharFilter("case__key")
+    case_id = UUIDFilter("case")
+    must_pass = BooleanFilter()
+    error_kind = CharFilter("error__kind", label="agent, timeout, function or diverged.")
+    warning = ChoiceFilter("warnings", "has_item", choices=[(kind, kind) for kind in KINDS])
+    q = SearchFilter("case__key", "version__input_text", "transcript__output")
+    flaky = BooleanFilter(method="keep_flaky", label="Of cases that both passed and failed.")
+
+    def keep_flaky(self, results: Any, name: str, wanted: bool) -> Any:
+        flaky = results.flaky_in(self.request.parser_context["view"].parent)
+        return flaky if wanted else results.exclude(pk__in=flaky)
+
+
+class ResultListViewSet(mixins.ListModelMixin, ProjectViewSet):
+    """An execution's results, by case and then by repeat."""
+
+    queryset = RESULTS
+    serializer_class = ResultOutput
+    filterset_class = ResultFilter
+    ordering = ("position",)
+    needs_evals = True
+    parent_model, parent_kwarg = Execution, "execution_id"
+    resource = "execution"
+
+    def get_queryset(self) -> Any:
+        if getattr(self, "swagger_fake_view", False):
+            return self.queryset
+        return RESULTS.of(self.parent, self.actor)
+
+
+class ResultViewSet(mixins.RetrieveModelMixin, ProjectViewSet):
+    """A result with its messages, and with each function's score, prompt and raw reply."""
+
+    queryset = RESULTS
+    serializer_class = ResultDetailOutput
+    needs_evals = True

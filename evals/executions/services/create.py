@@ -1,0 +1,198 @@
+"""Freezes an execution: checks all that can be checked unpaid, and writes its waiting results."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from agents.models import LanguageModel, Revision
+from agents.services.language_models import adopt_first_judge, default_judge
+from evalplatform.accounts.models import RoleName, User
+from evalplatform.accounts.services.access import require_evals, require_visible
+from evalplatform.accounts.services.audit import audit
+from evalplatform.lib.batches import batches
+from evalplatform.lib.bulk import insert_rows
+from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.runtime.replay import check_replayable
+from evalplatform_sdk.runtime.specs import ChatAgent
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.checks import check_cases
+from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.scorer import function_count
+from evals.cases.services.function_secrets import seal_options
+from evals.executions.services.budgets import require_prices
+from evals.models import Execution, JobResult, TestCase
+from evals.plan import Answers, Plan
+
+
+class Pick(NamedTuple):
+    """One version of a case, chosen for an execution."""
+
+    case_id: UUID
+    version_id: UUID
+    key: str
+    content: dict[str, Any]
+    restricted: bool
+
+
+@dataclass
+class Order:
+    """What to freeze. `fields` go onto the execution as they are."""
+
+    revision: Revision
+    options: RunOptions
+    picks: Iterable[Pick]
+    judge: LanguageModel | None = None
+    # With no other judge in the project, the agent's own model may stand in.
+    may_judge_itself: bool = False
+    answers: Answers = "agent"
+    # For saved answers: transcripts' ids, by case id and repeat.
+    saved: Mapping[tuple[UUID, int], UUID | None] = field(default_factory=dict)
+    # The command line's working folder. Only the command line gives one.
+    directory: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+
+
+def picks_of(cases: QuerySet[TestCase]) -> Iterator[Pick]:
+    rows = cases.values_list(
+        "pk", "current", "key", "current__content", "source_agent", "source_eval_run_id"
+    )
+    for pk, version_id, key, content, agent_id, eval_run_id in rows.iterator():
+        yield Pick(pk, version_id, key, content, bool(agent_id or eval_run_id))
+
+
+def picks_by_id(cases: QuerySet[TestCase], ids: Iterable[UUID]) -> Iterator[Pick]:
+    """Those of the cases that have these ids, in the ids' order."""
+    for batch in batches(ids):
+        found = {pick.case_id: pick for pick in picks_of(cases.filter(pk__in=batch))}
+        yield from (found[pk] for pk in batch if pk in found)
+
+
+class Survey:
+    """Reads an order's cases once, keeping only what their results need."""
+
+    def __init__(self, options: RunOptions, picks: Iterable[Pick]) -> None:
+        self.rows: list[dict[str, Any]] = []
+        self.has_reference = self.has_restricted = self.has_functions = False
+        self.needs = check_cases(options, self._read(options, picks))
+        if not self.rows:
+            raise Refused("There is no case to run. Add cases to the set first.")
+
+    def _read(self, options: RunOptions, picks: Iterable[Pick]) -> Iterator[Case]:
+        for pick in picks:
+            case = Case.model_validate(pick.content | {"key": pick.key})
+            self.has_reference |= case.reference is not None
+            self.has_functions |= bool(case.functions)
+            self.has_restricted |= pick.restricted
+            self.rows.append(
+                {
+                    "case_id": pick.case_id,
+                    "version_id": pick.version_id,
+                    "must_pass": case.must_pass,
+                    "function_count": function_count(options, case),
+                }
+            )
+            if len(self.rows) * options.repeats > LIMITS.max_results_per_execution:
+                raise Invalid(
+                    f"An execution has at most {LIMITS.max_results_per_execution:,} results "
+                    f"({variable('max_results_per_execution')}). Use fewer cases or repeats.",
+                    field="repeats",
+                )
+            yield case
+
+
+def make_plan(actor: User, order: Order) -> tuple[Plan, LanguageModel | None, Survey]:
+    """The plan, its judge and its cases, or the reason why it could not run."""
+    revision, project = order.revision, order.revision.project
+    require_evals(actor, project, RoleName.EDITOR)
+    require_visible(actor, revision)
+    survey = Survey(order.options, order.picks)
+    judge = _judge(actor, order) if survey.needs.judge else None
+    plan = Plan(
+        options=order.options,
+        agent=revision.runnable_spec(),
+        judge=judge.endpoint if judge else None,
+        answers=order.answers,
+        directory=order.directory or "",
+        has_case_functions=survey.has_functions,
+    )
+    if plan.needs_environment and order.directory is None:
+        raise NotEvaluable(
+            "This needs its caller's environment, for a command agent or a model's api_key_env. "
+            "Run it with `evalplatform run`, or store the model's key in the project."
+        )
+    if order.answers == "agent":
+        _require_answerable(revision, plan, survey)
+        if survey.needs.cost and isinstance(plan.agent, ChatAgent) and not plan.agent.model.prices:
+            name = plan.agent.model.name
+            raise Refused(f"The function max_cost needs prices, and the model {name!r} has none.")
+    require_prices(plan, plan.options.max_cost or project.monthly_max_cost)
+    return plan, judge, survey
+
+
+def _judge(actor: User, order: Order) -> LanguageModel:
+    project = order.revision.project
+    if order.judge and not order.judge.deleted_at:
+        require_visible(actor, order.judge, project)
+        return order.judge
+    own = order.revision.llm_model if order.may_judge_itself else None
+    if judge := default_judge(project) or own:
+        return judge
+    raise Refused("A function needs a judge. Name one, or give the project a default judge.")
+
+
+def _require_answerable(revision: Revision, plan: Plan, survey: Survey) -> None:
+    if revision.kind == "recorded":
+        recorded = revision.answers.aggregate(last=Max("repeat", default=-1))["last"] + 1
+        if not recorded:
+            raise NotEvaluable("This revision only stands for recorded runs. It cannot be run.")
+        if plan.options.repeats > recorded:
+            raise NotEvaluable(
+                f"This revision's answers were recorded, {recorded} for each case, "
+                f"so it cannot give {plan.options.repeats} repeats."
+            )
+    elif survey.has_reference:
+        check_replayable(plan.agent, plan.options.tool_mode)
+
+
+def freeze(actor: User, order: Order) -> Execution:
+    """Call it in a transaction. Nothing runs until the execution is started."""
+    revision = order.revision
+    require_evals(actor, revision.project, RoleName.EDITOR)
+    order.options = options = seal_options(revision.project, order.options)
+    plan, judge, survey = make_plan(actor, order)
+    if judge and judge == order.judge:
+        adopt_first_judge(actor=actor, model=judge)
+    execution = Execution.objects.create(
+        project=revision.project,
+        created_by=actor,
+        agent=revision.agent,
+        revision=revision,
+        judge=judge,
+        frozen_plan=plan.model_dump(mode="json"),
+        needs_environment=plan.needs_environment,
+        has_restricted_cases=survey.has_restricted,
+        total_count=len(survey.rows) * options.repeats,
+        max_cost=options.max_cost,
+        max_tokens=options.max_tokens,
+        queued_at=timezone.now(),
+        **order.fields,
+    )
+    results = (
+        {
+            **row,
+            "position": index * options.repeats + repeat,
+            "repeat": repeat,
+            "transcript_id": order.saved.get((row["case_id"], repeat)),
+        }
+        for index, row in enumerate(survey.rows)
+        for repeat in range(options.repeats)
+    )
+    for batch in batches(results):
+        insert_rows(JobResult, batch, execution_id=execution.pk)
+    audit(actor, execution.project_id, "execution.launched", execution, revision=revision.number)
+    return execution

@@ -1,0 +1,42 @@
+"""An execution as a file, with only the results that its actor may see."""
+
+from typing import Any
+
+from agents.models import Revision
+from evalplatform.accounts.models import User
+from evalplatform.accounts.services.access import require_visible
+from evalplatform.lib.downloads import Download, check_format
+from evalplatform_sdk.files.results_writer import junit_of, result_rows
+from evalplatform_sdk.files.set_writer import json_line
+from evalplatform_sdk.files.sheets import csv_chunks, xlsx_chunks
+from evals.executions.services.report import report_chunks
+from evals.executions.services.result_records import function_keys, result_records
+from evals.models import Execution, JobResult
+
+EXECUTION_FORMATS = ("jsonl", "csv", "xlsx", "junit", "html")
+
+
+def export_execution(*, actor: User, execution: Execution, format: str) -> Download:
+    """Results that have no outcome yet are left out, or in JUnit marked as skipped."""
+    require_visible(actor, execution)
+    check_format(format, EXECUTION_FORMATS, "An execution")
+    if format == "junit":
+        return junit_download(actor=actor, execution=execution)
+    results = JobResult.objects.of(execution, actor).exclude(outcome="")
+    instruction = Revision.objects.visible_to(actor).filter(pk=execution.revision_id).exists()
+    if format == "html":
+        chunks = report_chunks(execution, results, instruction=instruction)
+        return Download(str(execution), format, chunks)
+    records = result_records(execution, results, instruction=instruction)
+    if format == "jsonl":
+        return Download(str(execution), format, map(json_line, records))
+    rows = result_rows(records, function_keys(results))
+    chunks = csv_chunks(rows) if format == "csv" else xlsx_chunks(rows, "Results")
+    return Download(str(execution), format, chunks)
+
+
+def junit_download(*, actor: User, execution: Execution, **additions: Any) -> Download:
+    require_visible(actor, execution)
+    records = result_records(execution, JobResult.objects.of(execution, actor))
+    chunks = junit_of(execution.name, records, execution.plan.options.repeats, **additions)
+    return Download(str(execution), "xml", chunks)

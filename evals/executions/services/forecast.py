@@ -1,0 +1,142 @@
+"""What a launch would do, before anything is paid: its calls, its likely cost, its effects."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from agents.models import LanguageModel, Revision, Transcript
+from evalplatform.accounts.models import User
+from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
+from evalplatform_sdk.runtime.task import Task
+from evalplatform_sdk.runtime.turns import plan_turns
+from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.lineup import Lineup
+from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.references import case_from
+from evals.executions.services.create import Order, Pick, make_plan
+from evals.executions.services.launch import order_for, take_set, with_replay_functions
+from evals.models import EvalRun, EvalSet, Execution
+from evals.plan import Plan
+
+# Used only until an execution has measured the real cost.
+CHARACTERS_A_TOKEN = 4
+REPLY_TOKENS = 300
+JUDGE_PROMPT_TOKENS = 300
+
+
+@dataclass
+class Forecast:
+    """Counts cover every repeat. A turn takes one more model call for each round of tools."""
+
+    plan: Plan
+    cases: int = 0
+    turns: int = 0
+    judge_calls: int = 0
+    webhook_calls: int = 0
+    # Whether some case has no recording to answer its tool calls.
+    has_live_case: bool = False
+    # None is unknown: a model has no prices.
+    cost: float | None = None
+    # The execution that the cost is scaled from. Without one it is a guess from the texts' lengths.
+    measured_in: Execution | None = None
+    partial: bool = False
+
+    @property
+    def results(self) -> int:
+        return self.cases * self.plan.options.repeats
+
+    @property
+    def live_tools(self) -> list[Tool]:
+        """The tools that may really be called, those with effects first."""
+        if not (self.turns and isinstance(self.plan.agent, ChatAgent)):
+            return []
+        addressed = (tool for tool in self.plan.agent.tools if tool.url)
+        called = (tool for tool in addressed if self.has_live_case or tool.read_only)
+        return sorted(called, key=lambda tool: tool.read_only)
+
+    @property
+    def unpriced(self) -> list[str]:
+        return sorted({each.name for each in self.plan.endpoints if each.prices is None})
+
+
+def forecast_launch(*, actor: User, eval_run: EvalRun, revision: Revision | None) -> Forecast:
+    """Raises whatever the launch itself would."""
+    found = _forecast(actor, lambda: order_for(actor, eval_run, revision))
+    earlier = Execution.objects.visible_to(actor).whole().filter(eval_run=eval_run)
+    last = earlier.filter(kind=Execution.Kind.RUN, cost__gt=0).order_by("created_at").last()
+    if last and found.cost is not None and _priced(last.plan) == _priced(found.plan):
+        scored = last.pass_count + last.fail_count
+        if scored and last.cost:
+            return replace(found, cost=last.cost / scored * found.results, measured_in=last)
+    return found
+
+
+def _priced(plan: Plan) -> object:
+    return [(each.name, each.prices) for each in plan.endpoints], plan.scoring_digests["functions"]
+
+
+def forecast_replay(
+    *,
+    actor: User,
+    revision: Revision,
+    options: RunOptions,
+    judge: LanguageModel | None = None,
+    transcripts: Sequence[Transcript] = (),
+    eval_set: EvalSet | None = None,
+) -> Forecast:
+    """For `launch.replay`. It writes no case."""
+
+    def make_order() -> Order:
+        order = Order(
+            revision=revision, options=with_replay_functions(options), picks=(), judge=judge
+        )
+        if eval_set:
+            take_set(actor, order, eval_set)
+        else:
+            order.picks = (
+                Pick(each.pk, each.pk, str(each), case_from(each).dump(), restricted=True)
+                for each in transcripts
+            )
+        return order
+
+    return _forecast(actor, make_order)
+
+
+def _forecast(actor: User, make_order: Callable[[], Order]) -> Forecast:
+    """The order is made twice, since its cases can be read only once and may not fit in memory."""
+    plan, _, _ = make_plan(actor, make_order())
+    order = make_order()
+    found = _count(plan, (Case.model_validate(pick.content) for pick in order.picks))
+    found.partial = order.fields.get("partial", False)
+    return found
+
+
+def _count(plan: Plan, cases: Iterable[Case]) -> Forecast:
+    found, lineup, repeats = Forecast(plan), Lineup(plan.options), plan.options.repeats
+    agent = plan.agent if plan.answers == "agent" and plan.agent.kind != "recorded" else None
+    chat = agent if isinstance(agent, ChatAgent) else None
+    preamble = len(chat.model_dump_json(include={"instruction", "tools"})) if chat else 0
+    agent_tokens = judge_tokens = 0.0
+    for case in cases:
+        entries = lineup.of(case)
+        turns = len(plan_turns(Task(case.messages, case.reference))) * repeats if agent else 0
+        judgements = sum(entry.function.llm for entry in entries) * repeats
+        said = sum(len(message.content) for message in case.messages)
+        found.cases += 1
+        found.turns += turns
+        found.judge_calls += judgements
+        found.webhook_calls += sum(entry.id == "webhook" for entry in entries) * repeats
+        found.has_live_case |= case.reference is None or plan.options.tool_mode == "live"
+        agent_tokens += turns * (preamble + said) / CHARACTERS_A_TOKEN
+        judge_tokens += judgements * (
+            said / CHARACTERS_A_TOKEN + JUDGE_PROMPT_TOKENS + REPLY_TOKENS
+        )
+    if not found.unpriced:
+        found.cost = _cost(chat.model if chat else None, agent_tokens, found.turns)
+        found.cost += _cost(plan.judge, judge_tokens, found.judge_calls)
+    return found
+
+
+def _cost(model: Endpoint | None, input_tokens: float, calls: int) -> float:
+    if model is None or model.prices is None:
+        return 0
+    return (input_tokens * model.prices.input + calls * REPLY_TOKENS * model.prices.output) / 1e6

@@ -1,0 +1,191 @@
+"""Launches executions: of an eval run, or directly on transcripts."""
+
+from collections.abc import Iterable, Sequence
+from uuid import UUID
+
+from agents.models import Agent, LanguageModel, Revision, Transcript
+from agents.services.revisions import Draft, add_revision
+from evalplatform.accounts.models import RoleName, User
+from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
+from evalplatform.lib.batches import batches
+from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, NotFound, Refused
+from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.references import ad_hoc_cases
+from evals.executions.services.create import Order, picks_by_id, picks_of
+from evals.executions.services.start import start
+from evals.models import EvalRun, EvalSet, Execution, TestCase
+from evals.models.cases import TestCaseQuerySet
+
+REPLAY_FUNCTIONS = [FunctionSpec(id="reference_judge")]
+
+
+def launch(
+    *,
+    actor: User,
+    eval_run: EvalRun,
+    revision: Revision | None = None,
+    case_ids: Iterable[UUID | str] | None = None,
+    idempotency_key: str = "",
+) -> Execution:
+    """Run it on a revision, by default the active one. `case_ids` narrows its own cases."""
+    wanted = None if case_ids is None else sorted({str(pk).lower() for pk in case_ids})
+    return start(
+        actor,
+        eval_run.project,
+        lambda: order_for(actor, eval_run, revision, wanted),
+        key=idempotency_key,
+        request=lambda: [str(eval_run.pk), revision and str(revision.pk), wanted],
+    )
+
+
+def order_for(
+    actor: User,
+    eval_run: EvalRun,
+    revision: Revision | None = None,
+    wanted: Iterable[str] | None = None,
+) -> Order:
+    """What launching this eval run would freeze. `freezing.make_plan` checks it unlaunched."""
+    require_evals(actor, eval_run.project)
+    require_editable(actor, eval_run)
+    agent = Agent.objects.filter(pk=eval_run.agent_id).visible_to(actor).first()
+    if agent is None:
+        raise NotFound("This eval run's agent was deleted, or you may not see it.")
+    revision = revision or agent.active_revision
+    if revision is None:
+        raise NotEvaluable("The agent has no revision to run. Add one.")
+    if revision.agent_id != agent.pk:
+        raise NotFound("The agent has no such revision.")
+
+    alive = TestCase.objects.filter(project=eval_run.project_id).alive()
+    own = own_case_ids(eval_run, alive)
+    visible = set(own_case_ids(eval_run, alive.visible_to(actor)))
+    narrowed = None if wanted is None else set(wanted)
+    ids = [pk for pk in own if pk in visible and (narrowed is None or str(pk) in narrowed)]
+    return Order(
+        revision=revision,
+        options=eval_run.options,
+        picks=picks_by_id(TestCase.objects.all(), ids),
+        judge=eval_run.judge,
+        may_judge_itself=True,
+        fields={
+            "name": str(eval_run),
+            "eval_run": eval_run,
+            "eval_set_id": eval_run.eval_set_id,
+            "partial": len(ids) < len(own),
+        },
+    )
+
+
+def own_case_ids(eval_run: EvalRun, cases: TestCaseQuerySet) -> list[UUID]:
+    if eval_run.case_ids is None:
+        in_set = cases.filter(eval_set=eval_run.eval_set_id)
+        return list(in_set.in_order().values_list("pk", flat=True))
+    listed = [UUID(pk) for pk in eval_run.case_ids]
+    found = {
+        pk
+        for batch in batches(listed)
+        for pk in cases.filter(pk__in=batch).values_list("pk", flat=True)
+    }
+    return [pk for pk in listed if pk in found]
+
+
+def replay(
+    *,
+    actor: User,
+    revision: Revision,
+    transcripts: Sequence[Transcript] | None = None,
+    eval_set: EvalSet | None = None,
+    judge: LanguageModel | None = None,
+    options: RunOptions | None = None,
+    idempotency_key: str = "",
+    asked: object = None,
+) -> Execution:
+    """Replay transcripts, or a set that was made of some, on a candidate revision.
+
+    `asked` is the request as JSON, where the records that it picks can change before a retry.
+    """
+    if (transcripts is None) == (eval_set is None):
+        raise Invalid("Give either transcripts or a set to replay.")
+    project = revision.project
+    require_evals(actor, project, RoleName.EDITOR)
+    chosen = with_replay_functions(options or RunOptions())
+
+    def make_order() -> Order:
+        fields = {"name": f"Replay on {revision.agent}"[:255], "kind": Execution.Kind.REPLAY}
+        order = Order(revision=revision, options=chosen, picks=(), judge=judge, fields=fields)
+        if eval_set:
+            take_set(actor, order, eval_set)
+        else:
+            _take_transcripts(actor, order, transcripts or ())
+        return order
+
+    def request() -> object:
+        records = [revision, eval_set, judge, *(transcripts or ())]
+        return asked or [chosen.dump(), [record and str(record.pk) for record in records]]
+
+    return start(actor, project, make_order, key=idempotency_key, request=request)
+
+
+def with_replay_functions(options: RunOptions) -> RunOptions:
+    return options.model_copy(update={"functions": options.functions or REPLAY_FUNCTIONS})
+
+
+def score_transcripts(
+    *,
+    actor: User,
+    transcripts: Sequence[Transcript],
+    options: RunOptions,
+    judge: LanguageModel | None = None,
+    idempotency_key: str = "",
+    asked: object = None,
+) -> Execution:
+    """Score one agent's transcripts as they are. No agent is called. `asked` is as in `replay`."""
+    if len({transcript.agent_id for transcript in transcripts}) != 1:
+        raise Refused("Choose transcripts of one agent.")
+    agent = transcripts[0].agent
+    require_evals(actor, agent.project, RoleName.EDITOR)
+
+    def make_order() -> Order:
+        order = Order(
+            revision=_revision_behind(actor, agent, transcripts),
+            options=options.model_copy(update={"repeats": 1}),
+            picks=(),
+            judge=judge,
+            answers="reference",
+            fields={"name": f"Transcripts of {agent}"[:255], "kind": Execution.Kind.SCORE},
+        )
+        _take_transcripts(actor, order, transcripts)
+        return order
+
+    def request() -> object:
+        records = [judge, *transcripts]
+        return asked or [options.dump(), [record and str(record.pk) for record in records]]
+
+    return start(actor, agent.project, make_order, key=idempotency_key, request=request)
+
+
+def _revision_behind(actor: User, agent: Agent, transcripts: Sequence[Transcript]) -> Revision:
+    """The one revision that made the transcripts, or one that stands for recordings."""
+    if len({each.revision_id for each in transcripts}) == 1 and transcripts[0].revision:
+        return transcripts[0].revision
+    draft = Draft(spec={"kind": "recorded"}, label="as recorded")
+    return add_revision(actor=actor, agent=agent, draft=draft, reuse=True)
+
+
+def _take_transcripts(actor: User, order: Order, transcripts: Sequence[Transcript]) -> None:
+    ids = ad_hoc_cases(actor, order.revision.project, transcripts)
+    order.picks = picks_by_id(TestCase.objects.all(), ids)
+    order.fields["reference_ids"] = [str(transcript.pk) for transcript in transcripts]
+
+
+def take_set(actor: User, order: Order, eval_set: EvalSet) -> None:
+    require_visible(actor, eval_set, order.revision.project)
+    cases = TestCase.objects.visible_to(actor).filter(eval_set=eval_set).in_order()
+    sources = list(cases.values_list("source_transcript_id", flat=True))
+    order.picks = picks_of(cases)
+    order.fields |= {
+        "eval_set": eval_set,
+        "reference_ids": [str(pk) for pk in sources if pk],
+        "partial": len(sources) < eval_set.cases.alive().count(),
+    }

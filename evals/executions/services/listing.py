@@ -1,0 +1,61 @@
+"""Executions as the pages of agents, sets and eval runs list them."""
+
+from uuid import UUID
+
+from django.db.models import F, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from evalplatform.accounts.models import User
+from evals.models import Execution
+from evals.models.executions import ExecutionQuerySet
+
+# Executions that agree in these did the same work.
+WORK = ("agent_id", "eval_run_id", "eval_set_id")
+
+
+def newest_first(executions: ExecutionQuerySet) -> ExecutionQuerySet:
+    return executions.for_lists().select_related("agent", "created_by").order_by("-created_at")
+
+
+def latest_of_each(
+    columns: tuple[str, ...], executions: ExecutionQuerySet, count: int = 1
+) -> ExecutionQuerySet:
+    """The newest `count` of the executions that agree in these columns."""
+    recency = Window(RowNumber(), partition_by=[F(c) for c in columns], order_by="-created_at")
+    newest = executions.annotate(recency=recency).filter(recency__lte=count).values("pk")
+    return Execution.objects.filter(pk__in=newest)
+
+
+def latest_by(column: str, executions: ExecutionQuerySet) -> dict[UUID, Execution]:
+    """The newest execution for each value of a column, such as `eval_run_id`."""
+    rows = newest_first(latest_of_each((column,), executions))
+    return {getattr(execution, column): execution for execution in rows}
+
+
+def gravest_by_revision(executions: ExecutionQuerySet) -> dict[UUID, Execution]:
+    """Of a revision's latest execution of each piece of work, the one that says the worst."""
+    gravest: dict[UUID, Execution] = {}
+    latest = newest_first(latest_of_each(("revision_id", *WORK), executions))
+    # Of equals, an eval run's rate can be read against other revisions'. A lone replay's cannot.
+    for execution in sorted(latest, key=lambda each: (calm(each), not each.eval_run_id)):
+        gravest.setdefault(execution.revision_id, execution)
+    return gravest
+
+
+def calm(execution: Execution) -> int:
+    """Sorts a failure first, then a regression, then no clear verdict, then a pass."""
+    if execution.verdict == Execution.Verdict.FAILED:
+        return 0
+    if execution.worse_than:
+        return 1
+    return 2 if execution.verdict == Execution.Verdict.INCONCLUSIVE else 3
+
+
+def peers(actor: User | None, candidate: Execution) -> QuerySet[Execution]:
+    """The other whole executions of the same eval run or, without one, of the same set."""
+    seen = Execution.objects.visible_to(actor) if actor else Execution.objects.all()
+    others = seen.whole().exclude(pk=candidate.pk).order_by("-created_at")
+    if candidate.eval_run_id:
+        return others.filter(eval_run=candidate.eval_run_id)
+    alike = others.filter(eval_run=None, agent=candidate.agent_id, eval_set=candidate.eval_set_id)
+    return alike if candidate.eval_set_id else alike.filter(reference_ids=candidate.reference_ids)

@@ -1,0 +1,114 @@
+"""Executions that follow an earlier one: its answers scored anew, or its cases run again."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from agents.models import LanguageModel
+from evalplatform.accounts.models import RoleName, User
+from evalplatform.accounts.services.access import require_editable, require_evals
+from evalplatform_sdk.lib.errors import Conflict, Refused
+from evalplatform_sdk.scoring.options import RunOptions
+from evals.executions.services.create import Order, Pick
+from evals.executions.services.start import start
+from evals.models import CaseVersion, Execution, JobResult
+
+
+def rescore(
+    *,
+    actor: User,
+    execution: Execution,
+    options: RunOptions | None = None,
+    judge: LanguageModel | None = None,
+    idempotency_key: str = "",
+    directory: str | None = None,
+) -> Execution:
+    """Score the saved answers again, by default as the eval run now says. No agent is called.
+
+    A case whose expectations were corrected since is scored by its latest version.
+    """
+    _require_ended(actor, execution)
+    eval_run = execution.eval_run
+    chosen = options or (eval_run.options if eval_run else execution.plan.options)
+    chosen = chosen.model_copy(update={"repeats": execution.plan.options.repeats})
+
+    def make_order() -> Order:
+        results = JobResult.objects.of(execution, actor)
+        partial = execution.partial or results.count() < execution.total_count
+        rows = results.values_list("case", "repeat", "transcript")
+        return Order(
+            revision=execution.revision,
+            options=chosen,
+            picks=map(_corrected, _picks(results)),
+            judge=judge or (eval_run and eval_run.judge) or execution.judge,
+            answers="saved",
+            saved={(case_id, repeat): pk for case_id, repeat, pk in rows},
+            directory=directory,
+            fields=_inherited(execution, Execution.Kind.RESCORE) | {"partial": partial},
+        )
+
+    def request() -> object:
+        return [str(execution.pk), chosen.dump(), judge and str(judge.pk)]
+
+    return start(actor, execution.project, make_order, key=idempotency_key, request=request)
+
+
+def run_again(
+    *,
+    actor: User,
+    execution: Execution,
+    keys: Collection[str],
+    repeats: int,
+    directory: str | None = None,
+) -> Execution:
+    """A partial execution of some cases, in the versions and by the rules that it had."""
+    _require_ended(actor, execution)
+    if execution.revision.kind == "recorded" or execution.kind == Execution.Kind.SCORE:
+        raise Refused("These answers were recorded elsewhere, so they cannot be run again.")
+    options = RunOptions.parse(execution.plan.options.dump() | {"repeats": repeats})
+    wanted = set(keys)
+    order = Order(
+        revision=execution.revision,
+        options=options,
+        picks=(p for p, _ in _picks(JobResult.objects.of(execution, actor)) if p.key in wanted),
+        judge=execution.judge,
+        directory=None if directory is None else execution.plan.directory or directory,
+        fields=_inherited(execution, Execution.Kind.RECHECK) | {"partial": True},
+    )
+    return start(actor, execution.project, lambda: order)
+
+
+def _require_ended(actor: User, execution: Execution) -> None:
+    require_evals(actor, execution.project, RoleName.EDITOR)
+    require_editable(actor, execution)
+    if not execution.finished_at:
+        raise Conflict("The execution has not ended. Wait for it, or cancel it.")
+
+
+def _inherited(execution: Execution, kind: str) -> dict[str, Any]:
+    names = ("name", "eval_run_id", "eval_set_id", "reference_ids")
+    return {name: getattr(execution, name) for name in names} | {"kind": kind, "source": execution}
+
+
+def _picks(results: QuerySet[JobResult]) -> Iterator[tuple[Pick, UUID]]:
+    """Each case as it ran, with the id of its latest version."""
+    rows = results.filter(repeat=0).order_by("position")
+    columns = ("case", "version", "case__key", "version__content", "case__current")
+    sources = ("case__source_agent", "case__source_eval_run_id")
+    for pk, version, key, content, latest, *source in rows.values_list(
+        *columns, *sources
+    ).iterator():
+        yield Pick(pk, version, key, content, any(source)), latest
+
+
+def _corrected(picked: tuple[Pick, UUID]) -> Pick:
+    pick, latest = picked
+    if latest == pick.version_id:
+        return pick
+    content = CaseVersion.objects.get(pk=latest).content
+    # An answer to another question says nothing about this one.
+    if content["messages"] != pick.content["messages"]:
+        return pick
+    return pick._replace(version_id=latest, content=content)

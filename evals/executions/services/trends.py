@@ -1,0 +1,92 @@
+"""How a project's agents stand, and what is left to set up."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import F, Max, Q, QuerySet
+
+from agents.models import Agent, LanguageModel
+from evalplatform.accounts.models import Project, User
+from evals.executions.services.listing import WORK, calm, latest_of_each
+from evals.models import Execution, TestCase
+
+TREND_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The latest whole executions of one piece of work, oldest first."""
+
+    executions: list[Execution]
+
+    @property
+    def latest(self) -> Execution:
+        return self.executions[-1]
+
+    @property
+    def previous(self) -> Execution | None:
+        return self.executions[-2] if len(self.executions) > 1 else None
+
+    @property
+    def change(self) -> float | None:
+        before, now = self.previous.pass_rate if self.previous else None, self.latest.pass_rate
+        return None if before is None or now is None else now - before
+
+
+class SetUp(NamedTuple):
+    model: bool
+    agent: bool
+    cases: bool
+    launched: bool
+
+
+def agents_by_activity(*, actor: User, project: Project) -> QuerySet[Agent]:
+    seen = Q(executions__in=Execution.objects.visible_to(actor).whole())
+    agents = Agent.objects.visible_to(actor).filter(project=project)
+    recent = agents.alias(evaluated_at=Max("executions__created_at", filter=seen))
+    return recent.order_by(F("evaluated_at").desc(nulls_last=True), "name", "pk")
+
+
+def trends(
+    *, actor: User, agents: Sequence[Agent], summaries: bool = False
+) -> dict[UUID, list[Trend]]:
+    """Each agent's trends, one for each eval run or replayed set, the latest first."""
+    whole = Execution.objects.visible_to(actor).whole().filter(agent__in=agents)
+    executions = latest_of_each(WORK, whole, TREND_LENGTH).for_lists()
+    if summaries:
+        executions = executions.defer(None).defer(*Execution.BULKY)
+    grouped: dict[tuple[UUID, ...], list[Execution]] = defaultdict(list)
+    for execution in executions.order_by("-created_at"):
+        grouped[tuple(getattr(execution, name) for name in WORK)].append(execution)
+    listed = Agent.objects.filter(pk__in=[agent.pk for agent in agents])
+    active = dict(listed.values_list("pk", "active_revision__number"))
+
+    def is_superseded(execution: Execution) -> bool:
+        return execution.revision.number < (active[execution.agent_id] or 0)
+
+    by_agent: dict[UUID, list[Trend]] = {agent.pk: [] for agent in agents}
+    for (agent_id, _, eval_set_id), newest_first in grouped.items():
+        # The last to run before a release is often the old revision, as the baseline.
+        kept = list(dropwhile(is_superseded, newest_first)) or newest_first
+        # Without a set, two executions need not share a single case.
+        by_agent[agent_id].append(Trend(kept[::-1] if eval_set_id else kept[:1]))
+    for own in by_agent.values():
+        own.sort(key=lambda trend: trend.latest.created_at, reverse=True)
+    return by_agent
+
+
+def leading(trends: Sequence[Trend]) -> Trend | None:
+    """The worst of the last evaluated revision's trends, so that a later pass hides no failure."""
+    own = (each for each in trends if each.latest.revision_id == trends[0].latest.revision_id)
+    return min(own, key=lambda each: calm(each.latest), default=None)
+
+
+def set_up(*, actor: User, project: Project) -> SetUp:
+    stored = [model.objects.visible_to(actor) for model in (LanguageModel, Agent, TestCase)]
+    # Trying settings on one case is a step towards the first launch.
+    launched = Execution.objects.visible_to(actor).exclude(partial=True, total_count=1)
+    return SetUp(*(each.filter(project=project).exists() for each in (*stored, launched)))

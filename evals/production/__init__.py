@@ -1,0 +1,1 @@
+"""Traces and transcripts that are sent from production."""

@@ -1,0 +1,94 @@
+"""The list of transcripts, and the page of one."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.db.models import Q
+from django.db.models.functions import Left
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+
+from agents.models import Agent, Transcript
+from evalplatform.web import PageRequest, open_record, page, paginate, read_filters
+from evalplatform_sdk.runtime.messages import Run
+from evals.cases.pages.sets import sets_of
+from evals.executions.services.results import GIST_LENGTH
+from evals.models import JobResult, TestCase
+
+LINKED = 10
+
+
+class TranscriptFilters(forms.Form):
+    q = forms.CharField(required=False)
+    agent = forms.UUIDField(required=False)
+    revision = forms.UUIDField(required=False)
+    session_id = forms.CharField(required=False)
+    trigger = forms.ChoiceField(required=False, choices=Transcript.Trigger)
+    status = forms.ChoiceField(required=False, choices=Transcript.Status)
+
+
+def matching(filters: dict[str, Any]) -> Q:
+    """Evals write most transcripts, so theirs are listed only when asked for."""
+    rule = Q(**{name: value for name, value in filters.items() if name != "q"})
+    if words := filters.get("q"):
+        rule &= Q(input__icontains=words) | Q(output__icontains=words) | Q(external_id=words)
+    return rule if "trigger" in filters else rule & ~Q(trigger=Transcript.Trigger.EVAL)
+
+
+@page()
+def transcript_list(request: PageRequest) -> HttpResponse:
+    filters, here = read_filters(TranscriptFilters(request.GET)), Q(project=request.project)
+    transcripts = Transcript.objects.visible_to(request.user).filter(here, matching(filters))
+    rows = transcripts.select_related("agent", "revision").order_by("-created_at", "pk")
+    rows = rows.defer("content", "input", "output", "metadata", "revision__content")
+    gists = {"asked": Left("input", GIST_LENGTH), "answered": Left("output", GIST_LENGTH)}
+    context = {
+        "page": paginate(request, rows.annotate(**gists), count=transcripts.count()),
+        "filters": filters,
+        "agents": Agent.objects.visible_to(request.user).filter(here).order_by("name"),
+        "triggers": Transcript.Trigger.choices,
+        "statuses": Transcript.Status.choices,
+    }
+    return render(request, "transcripts/list.html", context)
+
+
+@page()
+def transcript_detail(request: PageRequest, pk: UUID) -> HttpResponse:
+    transcript = _open(request, pk)
+    results = JobResult.objects.visible_to(request.user).filter(transcript=transcript)
+    cases = TestCase.objects.visible_to(request.user).filter(
+        eval_set__in=sets_of(request), source_transcript_id=pk
+    )
+    context = {
+        "transcript": transcript,
+        "run": transcript.run,
+        "sees_agent": _sees_agent(request, transcript),
+        "results": results.select_related("execution")[:LINKED],
+        "cases": cases.select_related("eval_set")[:LINKED],
+    }
+    return render(request, "transcripts/detail.html", context)
+
+
+@page()
+def download(request: PageRequest, pk: UUID) -> HttpResponse:
+    transcript = _open(request, pk)
+    return download_run(transcript.run, pk, instruction=_sees_agent(request, transcript))
+
+
+def download_run(run: Run, pk: UUID, *, instruction: bool) -> HttpResponse:
+    if not instruction:
+        run = run.model_copy(update={"messages": [m for m in run.messages if m.role != "system"]})
+    disposition = content_disposition_header(True, f"transcript-{pk.hex[:8]}.json")
+    headers = {"Content-Disposition": disposition or ""}
+    return JsonResponse(run.dump(), json_dumps_params={"indent": 2}, headers=headers)
+
+
+def _open(request: PageRequest, pk: UUID) -> Transcript:
+    transcripts = Transcript.objects.visible_to(request.user)
+    return open_record(request, transcripts.select_related("agent", "revision", "created_by"), pk)
+
+
+def _sees_agent(request: PageRequest, transcript: Transcript) -> bool:
+    return Agent.objects.visible_to(request.user).contains(transcript.agent)

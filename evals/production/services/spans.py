@@ -1,0 +1,80 @@
+"""Takes spans in, and rebuilds each trace's transcript from all that have come."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from django.db import transaction
+
+from agents.models import Agent, Transcript
+from evalplatform.accounts.models import Project, RoleName, User
+from evalplatform.accounts.services.access import require_role
+from evalplatform_sdk.lib.errors import DomainError, Forbidden, Refused
+from evalplatform_sdk.lib.limits import LIMITS, variable
+from evals.models import OpenTrace, Span
+from evals.production.services.policy import masker_for
+from evals.production.services.recordings import Recorder, with_external_ids
+from evals.production.traces.assembly import Tree, assemble
+from evals.production.traces.reading import read_step
+from evals.production.traces.steps import RawSpan, Rejections, Step
+
+
+def receive_spans(
+    *, actor: User, project: Project, spans: Iterable[RawSpan], rejections: Rejections
+) -> None:
+    """Each trace is saved by itself, so one that is refused spoils no other."""
+    require_role(actor, project, RoleName.EDITOR)
+    masker = masker_for(project)
+    traces: dict[str, list[RawSpan]] = defaultdict(list)
+    for span in spans:
+        traces[span.trace_id].append(span)
+    recorders: dict[str, Recorder] = {}
+    for trace_id, arrived in traces.items():
+        counted = rejections.count
+        steps = [read_step(span, masker, rejections) for span in arrived]
+        try:
+            _extend(actor, project, trace_id, steps, recorders)
+        except DomainError as error:
+            rejections.add(f"Trace {trace_id}: {error}", len(steps) - (rejections.count - counted))
+
+
+@transaction.atomic
+def _extend(
+    actor: User, project: Project, trace_id: str, steps: list[Step], recorders: dict[str, Recorder]
+) -> None:
+    traces = OpenTrace.objects.select_for_update()
+    trace, is_new = traces.get_or_create(project=project, trace_id=trace_id)
+    if is_new and with_external_ids(project, [trace_id]).exists():
+        # Its spans are gone, and a transcript of the latecomers alone would lose the rest.
+        raise Refused("its transcript is closed, and takes no more spans.")
+    stored = (
+        [] if is_new else list(map(Step.model_validate, trace.spans.values_list("step", flat=True)))
+    )
+    seen = {step.id for step in stored}
+    new = {step.id: step for step in steps if step.id not in seen}
+    if not new:
+        return
+    if len(stored) + len(new) > LIMITS.max_trace_spans:
+        limit = f"{LIMITS.max_trace_spans:,} spans ({variable('max_trace_spans')})"
+        raise Refused(f"it is past the limit of {limit}.")
+    Span.objects.bulk_create(Span(trace=trace, step=step.dump()) for step in new.values())
+    tree = Tree([*stored, *new.values()])
+    if tree.relevant:
+        earlier = _earlier(actor, trace)
+        recorder = recorders.get(tree.agent) or Recorder(actor, project, tree.agent)
+        transcript = recorder.fill(earlier or recorder.new(), assemble(tree, trace_id))
+        if tree.root is None:
+            transcript.status, transcript.finished_at = Transcript.Status.RUNNING, None
+        transcript.save()
+        trace.transcript, recorders[tree.agent] = transcript, recorder
+    trace.save()
+
+
+def _earlier(actor: User, trace: OpenTrace) -> Transcript | None:
+    if trace.transcript_id is None:
+        return None
+    changeable = Transcript.objects.editable_by(actor).filter(
+        pk=trace.transcript_id, agent__in=Agent.objects.ever_editable_by(actor)
+    )
+    if transcript := changeable.first():
+        return transcript
+    raise Forbidden("its transcript is one that this token may not change.")

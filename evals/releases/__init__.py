@@ -1,0 +1,1 @@
+"""The promotion rule, schedules and notifications."""

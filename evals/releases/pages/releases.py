@@ -1,0 +1,109 @@
+"""Each agent's releases with their evidence, and its promotion rule."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db.models import OuterRef, Subquery
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST
+
+from agents.models import Agent, Revision
+from evalplatform.accounts.models import RoleName
+from evalplatform.accounts.pages.fields import offer
+from evalplatform.accounts.services.access import require_evals
+from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evals.models import EvalRun, Release
+from evals.releases.services import promotion
+from evals.releases.services.releases import evidence_reader
+
+RELEASES = Release.objects.select_related("revision", "previous", "created_by")
+
+
+class RuleForm(forms.Form):
+    eval_runs = forms.ModelMultipleChoiceField(
+        EvalRun.objects.none(),
+        label="A revision must pass",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Its latest execution of all the cases counts.",
+        error_messages={"required": "Tick at least one eval run."},
+    )
+    require_no_worse = forms.BooleanField(
+        label="It must also be better or no worse than the active revision",
+        required=False,
+        initial=True,
+    )
+    margin_points = forms.FloatField(
+        label="Margin, in points of pass rate",
+        initial=DEFAULT_MARGIN,
+        help_text="The drop that the comparison must rule out. A small set needs a wider margin.",
+    )
+
+
+@page(evals=True)
+def overview(request: PageRequest) -> HttpResponse:
+    newest = Release.objects.filter(agent=OuterRef("pk")).order_by("-created_at").values("pk")
+    agents = Agent.objects.visible_to(request.user).filter(project=request.project)
+    agents = agents.select_related("active_revision", "promotion_rule").order_by("name")
+    rows = paginate(request, agents.annotate(release_id=Subquery(newest[:1])))
+    releases = RELEASES.in_bulk([agent.release_id for agent in rows])
+    context = {"page": rows, "rows": [(agent, releases.get(agent.release_id)) for agent in rows]}
+    return render(request, "releases/overview.html", context)
+
+
+@page()
+def releases_of(request: PageRequest, pk: UUID) -> HttpResponse:
+    agent = _open(request, pk, RoleName.VIEWER)
+    rows = paginate(request, RELEASES.filter(agent=agent).order_by("-created_at"), per_page=20)
+    read = evidence_reader(request.user, agent)
+    unreleased = agent.revisions.exclude(pk__in=agent.releases.values("revision"))
+    number = agent.active_revision.number if agent.active_revision else 0
+    context = {
+        "agent": agent,
+        "candidate": unreleased.filter(number__gt=number).order_by("number").last(),
+        "page": rows,
+        "rows": [(release, read(release)) for release in rows],
+    }
+    return render(request, "releases/agent.html", context)
+
+
+@page()
+def edit_rule(request: PageRequest, pk: UUID) -> HttpResponse:
+    agent = _open(request, pk, RoleName.ADMIN)
+    rule = promotion.rule_of(agent)
+    form = RuleForm(posted(request), initial=forms.model_to_dict(rule) if rule else {})
+    choices = agent.eval_runs.order_by("name")
+    offer(form, "eval_runs", choices)
+    if form.is_valid():
+        with service_errors(form, {"margin": "margin_points", "eval_run_ids": "eval_runs"}):
+            promotion.set_rule(actor=request.user, agent=agent, **form.cleaned_data)
+            messages.success(request, "The rule now holds in every interface.")
+            return redirect("releases", agent.pk)
+    context = {"agent": agent, "rule": rule, "form": form, "has_choices": choices.exists()}
+    return render(request, "releases/rule_form.html", context)
+
+
+@require_POST
+@page()
+def remove_rule(request: PageRequest, pk: UUID) -> HttpResponse:
+    promotion.remove_rule(actor=request.user, agent=_open(request, pk, RoleName.ADMIN))
+    messages.success(request, "The rule is removed.")
+    return redirect("releases", pk)
+
+
+@require_POST
+@page()
+def run_missing(request: PageRequest, pk: UUID) -> HttpResponse:
+    revision = open_record(request, Revision.objects.visible_to(request.user), pk)
+    count = len(promotion.run_missing(actor=request.user, revision=revision))
+    messages.success(request, f"Launched {count} execution{pluralize(count)}.")
+    return redirect(revision)
+
+
+def _open(request: PageRequest, pk: UUID, role: str) -> Agent:
+    agent = open_record(request, Agent.objects.visible_to(request.user), pk)
+    require_evals(request.user, agent.project, role)
+    return agent

@@ -1,0 +1,1 @@
+"""People's verdicts, the judge's audit, and the pairwise judge."""

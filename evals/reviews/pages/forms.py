@@ -1,0 +1,89 @@
+from typing import Any
+
+from django import forms
+
+from agents.models import LanguageModel
+from evalplatform.accounts.models import User
+from evalplatform.web import LongTextField, PageRequest
+from evals.models import Review
+from evals.reviews.services.queue import DEFAULT_SAMPLE, reviewers_of
+
+
+class ReviewForm(forms.Form):
+    verdict = forms.ChoiceField(
+        choices=Review.Verdict.choices,
+        widget=forms.RadioSelect,
+        error_messages={"required": "Choose pass, fail or unsure."},
+    )
+    note = LongTextField(rows=2, required=False)
+    correction = LongTextField(rows=2, required=False, help_text="What the case should expect.")
+
+    def with_keys(self) -> "ReviewForm":
+        self.fields["note"].widget.attrs["data-key"] = "n"
+        self.fields["correction"].widget.attrs["data-key"] = "c"
+        return self
+
+
+class AssignForm(forms.Form):
+    assignees = forms.ModelMultipleChoiceField(
+        User.objects.none(),
+        label="Assign to",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="They share the results evenly. With nobody ticked, any reviewer may take them.",
+    )
+
+    def __init__(self, request: PageRequest, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["assignees"].queryset = reviewers_of(request.project)  # type: ignore[attr-defined]
+
+
+class QueueForm(AssignForm):
+    field_order = ["selection", "size", "assignees", "blind"]
+
+    selection = forms.ChoiceField(
+        label="Results",
+        choices=[
+            ("sample", "A random sample, which audits the judge"),
+            ("fail", "Every failure"),
+            ("pass", "Every pass"),
+            ("error", "Every error"),
+        ],
+        initial="sample",
+        widget=forms.RadioSelect,
+    )
+    size = forms.IntegerField(
+        label="Sample size",
+        min_value=1,
+        initial=DEFAULT_SAMPLE,
+        help_text="A second sample adds to the first.",
+    )
+    blind = forms.BooleanField(
+        label="Blind: hide the machine's verdict from the reviewer", initial=True, required=False
+    )
+
+
+class JudgeForm(forms.Form):
+    judge = forms.ModelChoiceField(LanguageModel.objects.none())
+
+    def __init__(self, request: PageRequest, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        models = LanguageModel.objects.visible_to(request.user).filter(project=request.project)
+        self.fields["judge"].queryset = models.order_by("name")  # type: ignore[attr-defined]
+
+
+class TrialForm(JudgeForm):
+    prompt = LongTextField(
+        rows=12,
+        code=True,
+        required=False,
+        help_text="It may use {input}, {actual_output}, {expected_output}, {transcript}, "
+        "{context}, {reference} and {metadata.NAME}.",
+    )
+
+
+class PairwiseForm(JudgeForm):
+    criteria = LongTextField(
+        required=False,
+        help_text="What makes one answer better. It may use {expected_output} and {metadata.NAME}.",
+    )

@@ -1,1 +1,0 @@
-"""What guards a release unasked: schedules, notifications and the promotion rule."""

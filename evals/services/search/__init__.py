@@ -1,1 +1,0 @@
-"""Embeds cases and eval runs, and searches them."""

@@ -1,0 +1,1 @@
+"""A suite file becomes records and a launch."""

@@ -1,0 +1,82 @@
+"""Runs a suite file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from django.db import transaction
+
+from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.files.suite_file import load_suite
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evalplatform_sdk.stats.sides import Side
+from evalplatform_sdk.stats.wording import one_line
+from evals.comparisons.cli.baselines import baseline_file, checked_baseline
+from evals.comparisons.cli.conclusion import conclude
+from evals.comparisons.cli.gate import Gate, gate_options
+from evals.comparisons.cli.launched import Launched, Stored, server_option
+from evals.suites.services.apply import run_suite
+
+
+@click.command()
+@click.argument("suite_file", metavar="SUITE", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+@click.option("--label", help="Part of the revision's identity, such as a git commit.")
+@click.option("--baseline", metavar="ID|active|FILE", help="Compare with this, case by case.")
+@server_option
+@gate_options
+def run(
+    suite_file: Path,
+    as_json: bool,
+    label: str | None,
+    baseline: str | None,
+    server: str | None,
+    gate: Gate,
+) -> None:
+    """Run a suite file and give its verdict.
+
+    Exits with 0 if it passed, 1 if it failed or is worse than the baseline, 2 on bad input,
+    and 3 if it is inconclusive.
+    """
+    suite = load_suite(suite_file)
+    if label is not None:
+        suite = Suite.parse(dict(suite) | {"label": label})
+    file = None if baseline is None else baseline_file(baseline)
+    execution: Launched
+    warnings = list(suite.warnings)
+    if baseline is None and (gate.strict or gate.margin != DEFAULT_MARGIN):
+        warnings.append("--strict and --margin have no effect without --baseline.")
+    if server is None:
+        execution, side = _launch_here(
+            suite, suite_file.resolve().parent, baseline, file, warnings.append
+        )
+    else:
+        from evals.comparisons.cli import remote
+
+        execution, side = remote.launch(server, suite, baseline, file, warnings.append)
+    click.echo(execution.id, err=True)
+    for warning in warnings:
+        click.echo(f"Warning: {one_line(warning, 1000)}", err=True)
+    del suite  # A large one should not stay in memory for the whole run.
+
+    execution.follow()
+    click.get_current_context().exit(conclude(execution, side, gate, as_json=as_json))
+
+
+def _launch_here(
+    suite: Suite,
+    directory: Path,
+    baseline: str | None,
+    side: Side | None,
+    warn: Callable[[str], None],
+) -> tuple[Stored, Side | None]:
+    actor, project = ensure_owner()
+    # A baseline that is no use undoes the launch, before any model is paid.
+    with transaction.atomic():
+        execution = run_suite(
+            actor=actor, project=project, suite=suite, directory=str(directory), warn=warn
+        )
+        if baseline is not None:
+            side = checked_baseline(actor, baseline, side, execution)
+    return Stored(actor, execution), side

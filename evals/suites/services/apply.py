@@ -1,0 +1,125 @@
+"""Upserts a suite by its names, and launches it."""
+
+from collections.abc import Callable
+
+from agents.models import Agent, Revision
+from agents.services.agents import create_agent
+from agents.services.language_models import resolve_model
+from agents.services.revisions import MODEL_KEYS, Draft, add_revision
+from evalplatform.accounts.models import Project, RightsMode, RoleName, User
+from evalplatform.accounts.services.access import require_evals
+from evalplatform.accounts.services.sharing import share
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.runtime.specs import CommandAgent, Endpoint
+from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.batches import save_cases
+from evals.cases.services.sets import ensure_set
+from evals.eval_runs.services import create_eval_run, update_eval_run
+from evals.executions.services.create import Order
+from evals.executions.services.launch import order_for
+from evals.executions.services.start import start
+from evals.models import EvalRun, EvalSet, Execution
+from evals.suites.services.overwrites import Edits, record_applied
+
+
+def run_suite(
+    *,
+    actor: User,
+    project: Project,
+    suite: Suite,
+    idempotency_key: str = "",
+    directory: str | None = None,
+    check: Callable[[Execution], None] | None = None,
+    warn: Callable[[str], None] = lambda warning: None,
+) -> Execution:
+    """All or nothing. Only the local command line gives a `directory`, and drains it itself.
+
+    `warn` is told of people's changes that the suite overwrites.
+    """
+    require_evals(actor, project, RoleName.EDITOR)
+    if directory is None:
+        refuse_environment(suite)
+
+    def make_order() -> Order:
+        # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
+        project.lock()
+        revision = _upsert_agent(actor, project, suite, local=directory is not None)
+        named = EvalRun.objects.visible_to(actor).filter(project=project, name=suite.name)
+        stored = named.order_by("created_at").first()
+        eval_set = _set_for(actor, project, suite, stored)
+        edits = Edits(stored, eval_set)
+        eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
+        record_applied(actor, eval_run)
+        for warning in edits.overwritten(eval_run):
+            warn(warning)
+        order = order_for(actor, eval_run, revision)
+        order.directory, order.may_judge_itself = directory, False
+        return order
+
+    return start(actor, project, make_order, key=idempotency_key, request=suite.dump, check=check)
+
+
+def refuse_environment(suite: Suite) -> None:
+    """A server runs no one's program, and reads no key from its own environment."""
+    if isinstance(suite.agent, CommandAgent):
+        raise Refused("A server does not run command agents. Run this suite without --server.")
+    models = [suite.judge, *(getattr(suite.agent, key, None) for key in MODEL_KEYS)]
+    for model in models:
+        if isinstance(model, Endpoint) and model.api_key_env:
+            raise Refused(
+                "A server does not read api_key_env. Store the key with the project's model, "
+                f"and give its name alone: `model: {model.name}`."
+            )
+
+
+def _set_for(actor: User, project: Project, suite: Suite, stored: EvalRun | None) -> EvalSet:
+    """An eval run that was set up in the console keeps its set, whatever that is called."""
+    own = stored and EvalSet.objects.editable_by(actor).filter(pk=stored.eval_set_id).first()
+    return own or ensure_set(actor=actor, project=project, name=suite.name)
+
+
+def _upsert_agent(actor: User, project: Project, suite: Suite, *, local: bool) -> Revision:
+    named = Agent.objects.visible_to(actor).filter(project=project, name=suite.agent_name)
+    agent = named.order_by("created_at").first() or create_agent(
+        actor=actor,
+        project=project,
+        name=suite.agent_name,
+        rights_mode=suite.rights_mode or RightsMode.PUBLIC,
+    )
+    model, fallback = (
+        resolve_model(actor=actor, project=project, named=described) if described else None
+        for described in (getattr(suite.agent, key, None) for key in MODEL_KEYS)
+    )
+    draft = Draft(
+        spec=suite.agent.model_dump(mode="json", exclude=set(MODEL_KEYS)),
+        llm_model=model,
+        fallback_llm_model=fallback,
+        label=suite.label,
+        answers=suite.answers,
+    )
+    return add_revision(actor=actor, agent=agent, draft=draft, reuse=True, local=local)
+
+
+def _upsert_eval_run(
+    actor: User, suite: Suite, agent: Agent, eval_set: EvalSet, eval_run: EvalRun | None
+) -> EvalRun:
+    project = agent.project
+    saved = save_cases(actor=actor, eval_set=eval_set, cases=suite.cases)
+    # Cases that people added to the set, or that left the file, stay in it but do not run.
+    whole = list(eval_set.cases.alive().in_order().values_list("pk", flat=True)) == saved.ids
+    fields = {name: getattr(suite, name) for name in RunOptions.model_fields} | {
+        "agent": agent,
+        "eval_set": eval_set,
+        "case_ids": None if whole else saved.ids,
+        "functions": [spec.dump() for spec in suite.functions],
+        "judge": suite.judge and resolve_model(actor=actor, project=project, named=suite.judge),
+    }
+    if eval_run is None:
+        mode = suite.rights_mode or RightsMode.PUBLIC
+        return create_eval_run(
+            actor=actor, project=project, name=suite.name, rights_mode=mode, **fields
+        )
+    if suite.rights_mode not in (None, eval_run.rights_mode):
+        share(actor=actor, record=eval_run, rights_mode=suite.rights_mode)
+    return update_eval_run(actor=actor, eval_run=eval_run, **fields)

@@ -1,0 +1,34 @@
+from django.urls import include, path
+
+from evals.cases import urls as cases
+from evals.comparisons import urls as comparisons
+from evals.eval_runs import urls as eval_runs
+from evals.executions import urls as executions
+from evals.production import urls as production
+from evals.releases import urls as releases
+from evals.reviews import urls as reviews
+from evals.suites import urls as suites
+
+urlpatterns = [
+    path("", include(cases)),
+    path("", include(eval_runs)),
+    path("", include(executions)),
+    path("", include(suites)),
+    path("", include(comparisons)),
+    path("", include(reviews)),
+    path("", include(production)),
+    path("", include(releases)),
+    path("", include("evals.overview.urls")),
+    path("", include("evals.graphql.urls")),
+]
+
+api_urlpatterns = [
+    *cases.api_urlpatterns,
+    *eval_runs.api_urlpatterns,
+    *executions.api_urlpatterns,
+    *suites.api_urlpatterns,
+    *comparisons.api_urlpatterns,
+    *reviews.api_urlpatterns,
+    *production.api_urlpatterns,
+    *releases.api_urlpatterns,
+]
