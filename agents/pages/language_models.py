@@ -61,7 +61,7 @@ class LanguageModelForm(forms.Form):
 def model_list(request: PageRequest) -> HttpResponse:
     models = LanguageModel.objects.visible_to(request.user).filter(project=request.project)
     shown = paginate(request, models.order_by("name", "pk"))
-    return render(request, "models/list.html", {"page": shown})
+    return render(request, "agents/models/list.html", {"page": shown})
 
 
 @page(role=RoleName.ADMIN)
@@ -88,7 +88,7 @@ def _edit(request: PageRequest, model: LanguageModel | None) -> HttpResponse:
             return _saved(request, _save(request, model, form.changes()))
     if request.POST.get("api_key"):
         form.add_error("api_key", NOT_SENT_BACK)
-    return render(request, "models/form.html", {"form": form, "model": model})
+    return render(request, "agents/models/form.html", {"form": form, "model": model})
 
 
 def _save(

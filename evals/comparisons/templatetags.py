@@ -23,7 +23,7 @@ register.filter("reading_word", lambda reading: wording.READINGS[reading])
 register.filter("reading_state", lambda reading: READING_STATES[reading])
 
 
-@register.inclusion_tag("compare/revision_diff.html", takes_context=True)
+@register.inclusion_tag("comparisons/revision_diff.html", takes_context=True)
 def revision_diff(context: template.Context, before: Revision, after: Revision) -> dict[str, Any]:
     """What changed from one revision to another, for those who may read both."""
     changes = visible_diff(actor=context["request"].user, before=before, after=after)
@@ -34,12 +34,12 @@ def revision_diff(context: template.Context, before: Revision, after: Revision) 
     }
 
 
-@register.inclusion_tag("compare/interval.html")
+@register.inclusion_tag("comparisons/interval.html")
 def interval_chart(change: Change, axis: Axis, margin: float) -> dict[str, Any]:
     return {**whisker(change, axis), "ticks": axis.ticks, "margin": margin, "edge": axis.x(-margin)}
 
 
-@register.inclusion_tag("compare/whisker.html")
+@register.inclusion_tag("comparisons/whisker.html")
 def whisker(change: Change, axis: Axis) -> dict[str, Any]:
     drawn = axis.whisker(change)
     return {"change": change, "whisker": drawn, "tone": TONES[drawn.side]}

@@ -61,7 +61,7 @@ def promotion_rule(context: Context, agent: Agent, with_link: bool = False) -> J
     }
 
 
-@register.inclusion_tag("schedules/card.html", takes_context=True)
+@register.inclusion_tag("releases/schedules/card.html", takes_context=True)
 def schedules_of(context: Context, subject: Agent | EvalRun) -> Json:
     user = context["request"].user
     listed = Schedule.objects.visible_to(user).select_related("eval_run", "agent")
@@ -75,7 +75,7 @@ def schedules_of(context: Context, subject: Agent | EvalRun) -> Json:
     }
 
 
-@register.inclusion_tag("schedules/broken.html", takes_context=True)
+@register.inclusion_tag("releases/schedules/broken.html", takes_context=True)
 def broken_schedules(context: Context) -> Json:
     request = context["request"]
     listed = Schedule.objects.visible_to(request.user).filter(project=request.project)

@@ -34,7 +34,7 @@ def review_waiting(context: RequestContext) -> dict[str, Any]:
     return {"backlog": [entry for entry in entries if entry.for_me]}
 
 
-@register.inclusion_tag("judges/pairwise_link.html", takes_context=True)
+@register.inclusion_tag("reviews/judges/pairwise_link.html", takes_context=True)
 def pairwise_link(
     context: RequestContext, baseline: Execution, candidate: Execution
 ) -> dict[str, Any]:

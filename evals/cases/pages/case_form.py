@@ -65,7 +65,7 @@ class AnswerRow(Row):
 
 
 class CallRow(Row):
-    template_name = "sets/call_row.html"
+    template_name = "cases/call_row.html"
 
     name = forms.CharField(label="Tool")
     arguments = PairsField("argument", help_text="Without any, the tool's name alone counts.")

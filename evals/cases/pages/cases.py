@@ -55,7 +55,7 @@ def case_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         ],
         "has_source": source and transcripts.filter(pk=source).exists(),
     }
-    return render(request, "sets/case.html", context)
+    return render(request, "cases/case.html", context)
 
 
 def _changes(before: CaseVersion, after: CaseVersion) -> list[MarkedField]:
@@ -87,7 +87,7 @@ def new_case(request: PageRequest, pk: UUID) -> HttpResponse:
                 query = urlencode({"tag": case.tags}, doseq=True)
                 return redirect(f"{request.path}?{query}".rstrip("?"))
             return redirect(eval_set)
-    return render(request, "sets/case_form.html", {"form": form, "eval_set": eval_set})
+    return render(request, "cases/case_form.html", {"form": form, "eval_set": eval_set})
 
 
 @page()
@@ -109,7 +109,7 @@ def edit_case(request: PageRequest, pk: UUID) -> HttpResponse:
         if context["theirs"] is not None:
             # They are shown the other's changes now, so saving again is a choice.
             form.data["based_on"] = str(test_case.current.number)
-    return render(request, "sets/case_form.html", context)
+    return render(request, "cases/case_form.html", context)
 
 
 def _saved_since(test_case: TestCase, number: int) -> list[Any] | None:

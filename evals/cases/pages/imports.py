@@ -107,7 +107,9 @@ def _import_page(request: PageRequest, eval_set: EvalSet | None) -> HttpResponse
                 )
                 context |= {"imported": imported, "cases": seen.found.cases[:CASES_SHOWN]}
     return render(
-        request, "import/preview.html" if is_htmx(request) else "import/page.html", context
+        request,
+        "cases/import/preview.html" if is_htmx(request) else "cases/import/page.html",
+        context,
     )
 
 

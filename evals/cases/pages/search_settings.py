@@ -35,7 +35,7 @@ def search_settings(request: PageRequest) -> HttpResponse:
             set_endpoint(actor=request.user, project=request.project, **form.cleaned_data)
             messages.success(request, "Saved. Cases and eval runs are embedded in the background.")
             return redirect("search-settings")
-    return render(request, "search/settings.html", {"form": form, "status": status})
+    return render(request, "cases/search/settings.html", {"form": form, "status": status})
 
 
 @require_POST

@@ -54,7 +54,7 @@ def set_list(request: PageRequest) -> HttpResponse:
     whole = Execution.objects.visible_to(request.user).whole()
     latest = latest_by("eval_set_id", whole.filter(eval_set__in=list(shown)))
     rows = [(each, sizes.get(each.pk, 0), latest.get(each.pk)) for each in shown]
-    return render(request, "sets/list.html", {"page": shown, "rows": rows})
+    return render(request, "cases/list.html", {"page": shown, "rows": rows})
 
 
 @page(role=RoleName.EDITOR, evals=True)
@@ -102,7 +102,7 @@ def delete_set(request: PageRequest, pk: UUID) -> HttpResponse:
 def duplicates(request: PageRequest, pk: UUID) -> HttpResponse:
     eval_set = open_set(request, pk)
     found = near_duplicates(actor=request.user, eval_set=eval_set)
-    return render(request, "sets/duplicates.html", {"eval_set": eval_set, "found": found})
+    return render(request, "cases/duplicates.html", {"eval_set": eval_set, "found": found})
 
 
 @require_safe

@@ -89,7 +89,7 @@ def set_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "eval_runs": EvalRun.objects.visible_to(actor).filter(eval_set=eval_set).order_by("name"),
         "other_sets": sets_of(request).exclude(pk=pk),
     }
-    return render(request, "sets/detail.html", context)
+    return render(request, "cases/detail.html", context)
 
 
 def _tags(cases: QuerySet[TestCase]) -> list[tuple[str, int]]:

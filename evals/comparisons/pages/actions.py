@@ -29,7 +29,7 @@ def recheck_progress(request: PageRequest, pk: UUID) -> HttpResponse:
     report = rechecks.report_recheck(actor=request.user, recheck=recheck)
     if report.status != "running":
         return reload_page()
-    return render(request, "compare/recheck_progress.html", {"recheck": report})
+    return render(request, "comparisons/recheck_progress.html", {"recheck": report})
 
 
 @require_POST

@@ -43,4 +43,4 @@ def choose(
         "sides": [("baseline", baseline), ("candidate", candidate)],
         "problem": problem,
     }
-    return render(request, "compare/choose.html", context, status=status)
+    return render(request, "comparisons/choose.html", context, status=status)

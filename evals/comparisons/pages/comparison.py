@@ -43,14 +43,16 @@ def compare(request: PageRequest) -> HttpResponse:
 
     pair = Pair(**given)
     if any(execution.status in Execution.RUNNABLE for execution in pair):
-        return render(request, "compare/waiting.html", {"pair": pair})
+        return render(request, "comparisons/waiting.html", {"pair": pair})
     if is_htmx(request):
         return reload_page()
     try:
         comparison, listing = _compare(request, pair)
     except (Conflict, Invalid, Refused) as error:
         return choose(request, **given, problem=str(error), status=400)
-    return render(request, "compare/comparison.html", _context(request, pair, comparison, listing))
+    return render(
+        request, "comparisons/comparison.html", _context(request, pair, comparison, listing)
+    )
 
 
 @page()
@@ -65,7 +67,7 @@ def compare_case(request: PageRequest) -> HttpResponse:
     context: dict[str, Any] = {"pair": pair, "case": case}
     if "show" in request.GET:
         context |= _neighbours(_compare(request, pair)[1], case.key)
-    return render(request, "compare/case.html", context)
+    return render(request, "comparisons/case.html", context)
 
 
 def _compare(request: PageRequest, pair: Pair) -> tuple[Comparison, Listing]:

@@ -37,4 +37,4 @@ def monthly_budget(request: PageRequest) -> HttpResponse:
         "earlier": [spend for spend in months if spend is not present],
         "unpriced": [model for model in models.order_by("name") if not model.prices],
     }
-    return render(request, "models/budget.html", context | caps)
+    return render(request, "executions/monthly_budget.html", context | caps)

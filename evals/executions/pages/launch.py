@@ -38,4 +38,4 @@ def launch_page(request: PageRequest, pk: UUID) -> HttpResponse:
         context["forecast"] = forecast_launch(actor=actor, eval_run=eval_run, revision=revision)
     except DomainError as obstacle:
         context["obstacle"] = obstacle
-    return render(request, "eval_runs/launch.html", context)
+    return render(request, "executions/launch.html", context)

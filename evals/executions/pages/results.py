@@ -37,7 +37,7 @@ def result_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "repeats": sorted(cells[-1].trials, key=lambda trial: trial.repeat) if cells[-1] else [],
         "sees_agent": _sees_agent(request, result),
     }
-    return render(request, "results/detail.html", context)
+    return render(request, "executions/results/detail.html", context)
 
 
 @page()

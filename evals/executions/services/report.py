@@ -30,7 +30,9 @@ def report_chunks(
     icons_elsewhere = f'<use href="{static(ICONS)}'
 
     def rendered(template: str, **context: object) -> bytes:
-        html = get_template(f"report/{template}.html").render({"execution": execution, **context})
+        html = get_template(f"executions/report/{template}.html").render(
+            {"execution": execution, **context}
+        )
         return html.replace(icons_elsewhere, '<use href="').encode()
 
     styles = FONT_RULE.sub("", _static_text(STYLES))

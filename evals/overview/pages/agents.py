@@ -27,7 +27,7 @@ def agent_list(request: PageRequest) -> HttpResponse:
     trends = overview.trends(actor=request.user, agents=list(shown))
     leading = [(agent, overview.leading(trends[agent.pk])) for agent in shown]
     context = {"page": shown, "rows": [(agent, trend and trend.latest) for agent, trend in leading]}
-    return render(request, "agents/list.html", context)
+    return render(request, "overview/agents/list.html", context)
 
 
 @page()
@@ -50,7 +50,7 @@ def agent_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "editable": Agent.objects.editable_by(actor).contains(agent),
         "managed": Agent.objects.managed_by(actor).contains(agent),
     }
-    return render(request, "agents/detail.html", context)
+    return render(request, "overview/agents/detail.html", context)
 
 
 @page()
@@ -70,7 +70,7 @@ def revision_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "eval_runs": EvalRun.objects.editable_by(actor).filter(agent=agent).order_by("name"),
         "editable": Agent.objects.editable_by(actor).contains(agent),
     }
-    return render(request, "agents/revision.html", context)
+    return render(request, "overview/agents/revision.html", context)
 
 
 def _before(revision: Revision) -> Revision | None:

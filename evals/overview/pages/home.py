@@ -19,7 +19,7 @@ def home(request: PageRequest) -> HttpResponse:
     entitled = project.pk in actor.standing.entitled
     done = overview.set_up(actor=actor, project=project)
     if entitled and not done.launched:
-        return render(request, "home/first_run.html", {"done": done})
+        return render(request, "overview/first_run.html", {"done": done})
 
     by_activity = overview.agents_by_activity(actor=actor, project=project)
     agents = paginate(request, by_activity, AGENTS_A_PAGE)
@@ -39,7 +39,7 @@ def home(request: PageRequest) -> HttpResponse:
         "live": any(execution.status in Execution.RUNNABLE for execution in shown_underway),
         "recent": listed.exclude(status__in=Execution.UNDERWAY).order_by("-created_at")[:LISTED],
     }
-    return render(request, "home/home.html", context)
+    return render(request, "overview/home.html", context)
 
 
 def _is_well(standing: tuple[Agent, list[overview.Trend]]) -> bool:

@@ -105,12 +105,12 @@ def replay_page(request: PageRequest) -> HttpResponse:
             return redirect(replay(**asked(), idempotency_key=key))
     if not is_htmx(request):
         context = {"form": form, "revisions": revisions, **source}
-        return render(request, "transcripts/replay.html", context)
+        return render(request, "production/transcripts/replay.html", context)
     try:
         outlook: dict[str, Any] = {"forecast": form.is_valid() and forecast_replay(**asked())}
     except DomainError as obstacle:
         outlook = {"obstacle": obstacle}
-    return render(request, "eval_runs/forecast.html", outlook)
+    return render(request, "executions/forecast.html", outlook)
 
 
 def _source(request: PageRequest) -> tuple[dict[str, Any], UUID | None]:
@@ -149,4 +149,6 @@ def score_page(request: PageRequest) -> HttpResponse:
                 idempotency_key=request.POST.get("idempotency_key", ""),
             )
             return redirect(execution)
-    return render(request, "transcripts/score.html", {"form": form, "transcripts": transcripts})
+    return render(
+        request, "production/transcripts/score.html", {"form": form, "transcripts": transcripts}
+    )

@@ -76,7 +76,7 @@ def trace_settings(request: PageRequest) -> HttpResponse:
                 set_policy(actor=actor, project=project, **chosen)
                 messages.success(request, "Saved. Masking applies to what arrives from now on.")
                 return redirect("trace-settings")
-    return render(request, "traces/settings.html", context)
+    return render(request, "production/settings.html", context)
 
 
 def _unconfirmed_loss(request: PageRequest, days: int | None, stored: int | None) -> int:

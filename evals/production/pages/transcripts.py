@@ -51,7 +51,7 @@ def transcript_list(request: PageRequest) -> HttpResponse:
         "triggers": Transcript.Trigger.choices,
         "statuses": Transcript.Status.choices,
     }
-    return render(request, "transcripts/list.html", context)
+    return render(request, "production/transcripts/list.html", context)
 
 
 @page()
@@ -68,7 +68,7 @@ def transcript_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "results": results.select_related("execution")[:LINKED],
         "cases": cases.select_related("eval_set")[:LINKED],
     }
-    return render(request, "transcripts/detail.html", context)
+    return render(request, "production/transcripts/detail.html", context)
 
 
 @page()

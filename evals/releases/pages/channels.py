@@ -60,7 +60,7 @@ def channel_list(request: PageRequest) -> HttpResponse:
     listed = SHOWN.visible_to(request.user).filter(project=request.project)
     listed = listed.annotate(last_state=Subquery(latest.values("state")[:1])).order_by("created_at")
     context = {"page": paginate(request, listed), "sends_mail": bool(settings.EMAIL_HOST)}
-    return render(request, "channels/list.html", context)
+    return render(request, "releases/channels/list.html", context)
 
 
 @page()
@@ -75,7 +75,7 @@ def channel_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         # A retry may be hours away, and a refresh would close what the reader has opened.
         "live": log.filter(state=Delivery.State.PENDING, failures=0).exists(),
     }
-    return render(request, "channels/detail.html", context)
+    return render(request, "releases/channels/detail.html", context)
 
 
 @page(role=RoleName.EDITOR, evals=True)
@@ -152,4 +152,4 @@ def _open(request: PageRequest, pk: UUID) -> Channel:
 
 
 def _show_secret(request: PageRequest, channel: Channel, secret: str) -> HttpResponse:
-    return show_once(request, "channels/secret.html", channel=channel, secret=secret)
+    return show_once(request, "releases/channels/secret.html", channel=channel, secret=secret)

@@ -54,7 +54,7 @@ def schedule_list(request: PageRequest) -> HttpResponse:
     executions = Execution.objects.visible_to(request.user).defer(*Execution.BULKY)
     latest = executions.in_bulk([schedule.last_id for schedule in rows])
     context = {"page": rows, "rows": [(each, latest.get(each.last_id)) for each in rows]}
-    return render(request, "schedules/list.html", context)
+    return render(request, "releases/schedules/list.html", context)
 
 
 @page()
@@ -68,7 +68,7 @@ def schedule_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "editable": Schedule.objects.editable_by(request.user).contains(schedule),
         "live": (ticks.waiting() | ticks.running()).exists(),
     }
-    return render(request, "schedules/detail.html", context)
+    return render(request, "releases/schedules/detail.html", context)
 
 
 @page(role=RoleName.EDITOR, evals=True)
@@ -111,7 +111,7 @@ def edit_schedule(request: PageRequest, pk: UUID) -> HttpResponse:
 @page()
 def preview(request: PageRequest) -> HttpResponse:
     timing = _timing(request.GET.get("cron", ""), request.GET.get("time_zone", ""))
-    return render(request, "schedules/preview.html", timing)
+    return render(request, "releases/schedules/preview.html", timing)
 
 
 def button(service: Callable[..., object], said: str, then: str = "") -> Callable[..., Any]:
@@ -135,7 +135,7 @@ def _show_form(request: PageRequest, form: ScheduleForm, **context: Any) -> Http
     if not form.errors:
         context |= _timing(form["cron"].value() or "", form["time_zone"].value() or "")
     context |= {"form": form, "zones": zone_names().values()}
-    return render(request, "schedules/form.html", context)
+    return render(request, "releases/schedules/form.html", context)
 
 
 def _timing(expression: str, time_zone: str) -> dict[str, Any]:

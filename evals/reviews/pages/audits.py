@@ -35,7 +35,7 @@ def audit(request: PageRequest, pk: UUID) -> HttpResponse:
         "trials": execution.judge_trials.select_related("judge").order_by("-created_at"),
         "may_try": Execution.objects.editable_by(request.user).contains(execution),
     }
-    return render(request, "judges/audit.html", context)
+    return render(request, "reviews/judges/audit.html", context)
 
 
 @page()
@@ -53,7 +53,7 @@ def new_trial(request: PageRequest, pk: UUID) -> HttpResponse:
             terms = {"execution": execution, "function": function, **form.cleaned_data}
             return redirect(trials.try_judge(actor=request.user, **terms))
     context = {"execution": execution, "form": form, "functions": prompts, "function": function}
-    return render(request, "judges/new_trial.html", context)
+    return render(request, "reviews/judges/new_trial.html", context)
 
 
 @page()
@@ -72,7 +72,7 @@ def trial(request: PageRequest, pk: UUID) -> HttpResponse:
         "page": paginate(request, results, 25),
         "may_edit": JudgeTrial.objects.editable_by(request.user).contains(trial),
     }
-    return render(request, "judges/trial.html", context)
+    return render(request, "reviews/judges/trial.html", context)
 
 
 @require_POST

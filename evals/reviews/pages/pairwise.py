@@ -35,7 +35,7 @@ def new_judgement(request: PageRequest) -> HttpResponse:
     if form.is_valid():
         with service_errors(form):
             return redirect(judge_pairwise(actor=request.user, **sides, **form.cleaned_data))
-    return render(request, "judges/new_pairwise.html", {"form": form, **sides})
+    return render(request, "reviews/judges/new_pairwise.html", {"form": form, **sides})
 
 
 @page()
@@ -62,4 +62,4 @@ def judgement(request: PageRequest, pk: UUID) -> HttpResponse:
         "page": paginate(request, pairs.order_by("outcome", "position"), 20),
         "may_edit": PairwiseJudgement.objects.editable_by(request.user).contains(task),
     }
-    return render(request, "judges/pairwise.html", context)
+    return render(request, "reviews/judges/pairwise.html", context)

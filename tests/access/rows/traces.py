@@ -12,6 +12,6 @@ ROWS = [
     Row("POST", P + "/transcript-policy", ADMINS, {"mask": ["email"], "retention_days": 30}),
     Row("GET", "/settings/traces", ADMINS),
     Row("POST", "/settings/traces", ADMINS, {"mask": "email"}),
-    # A cookie opens nothing here. Tokens are tried in tests/evals/traces/test_endpoint.py.
+    # A cookie opens nothing here. Tokens are tried in tests/evals/production/test_endpoint.py.
     Row("POST", "/v1/traces", ANYONE, status=401),
 ]

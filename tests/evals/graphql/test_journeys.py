@@ -6,7 +6,7 @@ import pytest
 import requests
 from django.utils.html import strip_tags
 
-from tests.evals.search.stand_in import embeddings
+from tests.evals.cases.search.stand_in import embeddings
 from tests.support.graphql import Graphql
 from tests.support.scripted import HANG, ScriptedServer, echo
 from tests.support.services import wait_until
