@@ -42,7 +42,7 @@ class ActivationForm(ActionForm):
 
     def __init__(self, data: Any, *, actor: User, records: Sequence[Revision]) -> None:
         super().__init__(data, actor=actor, records=records)
-        if not any(actor.standing.has(RoleName.ADMIN, each.project_id) for each in records):
+        if not any(actor.project_roles.has(RoleName.ADMIN, each.project_id) for each in records):
             del self.fields["override_reason"]
 
     def clean(self) -> None:

@@ -23,7 +23,7 @@ class AgentQuerySet(SharedQuerySet["Agent"]):
         def rule(user: User) -> Q:
             as_editor = Q(
                 run_visibility=RunVisibility.EDITORS_AND_OWNERS,
-                project__in=user.standing.projects(RoleName.EDITOR),
+                project__in=user.project_roles.projects(RoleName.EDITOR),
             )
             return (
                 Q(created_by=user)

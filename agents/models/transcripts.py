@@ -8,7 +8,7 @@ from django.db.models import Q
 from agents.models.agents import Agent, follows_run_visibility
 from agents.models.revisions import Revision
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
-from evalplatform.accounts.models.standing import Standing
+from evalplatform.accounts.models.roles import ProjectRoles
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.listeners import notify
 from evalplatform_sdk.runtime.messages import Run, Usage
@@ -24,10 +24,10 @@ class TranscriptQuerySet(ScopedQuerySet["Transcript"]):
             rule |= further
         return rule
 
-    def condition(self, standing: Standing, role: str, rule: Callable[[], Q]) -> Q:
+    def condition(self, roles: ProjectRoles, role: str, rule: Callable[[], Q]) -> Q:
         """Without the entitlement, what evals wrote is hidden with them, from admins too."""
-        allowed = super().condition(standing, role, rule)
-        if switched_off := standing.projects() - standing.entitled:
+        allowed = super().condition(roles, role, rule)
+        if switched_off := roles.projects() - roles.entitled:
             allowed &= ~Q(project__in=switched_off, trigger=Transcript.Trigger.EVAL)
         return allowed
 

@@ -168,7 +168,7 @@ def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> La
     url, in_url = split_url(named.base_url)
     same = stored.filter(name=named.name, base_url=url, api=named.api)
     model = same.filter(api_key_env=named.api_key_env).first()
-    if not actor.standing.has(RoleName.ADMIN, project.pk):
+    if not actor.project_roles.has(RoleName.ADMIN, project.pk):
         if model and not (in_url or named.headers) and _has_terms(model, named):
             return model
         raise Forbidden(

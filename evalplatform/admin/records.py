@@ -146,7 +146,7 @@ class RecordAdmin(admin.ModelAdmin):
         rule = self.model._default_manager.all()
         role = str(getattr(self, which, "") or getattr(rule, which, RoleName.ADMIN))
         entitled = getattr(rule, "needs_entitlement", False)
-        return actor_of(request).standing.projects(role, entitled=entitled)
+        return actor_of(request).project_roles.projects(role, entitled=entitled)
 
     def _has_role_somewhere(self, request: HttpRequest, which: str) -> bool:
         if actor_of(request).is_superuser:

@@ -16,7 +16,7 @@ class BearerAuthentication(BaseAuthentication):
         if scheme.lower() != "bearer" or not token:
             raise AuthenticationFailed("Send the token as 'Authorization: Bearer TOKEN'.")
         try:
-            return bearer.authenticate(token.strip()).remember_standing(), None
+            return bearer.authenticate(token.strip()).remember_roles(), None
         except bearer.InvalidToken as error:
             raise AuthenticationFailed(str(error)) from None
 

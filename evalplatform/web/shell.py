@@ -23,7 +23,7 @@ class Shell:
 
     @property
     def role(self) -> str:
-        return self.request.user.standing.roles[self.project.pk] if self.project else ""
+        return self.request.user.project_roles.by_project[self.project.pk] if self.project else ""
 
     @property
     def menu(self) -> list[tuple[str, Marked]]:
@@ -35,7 +35,9 @@ class Shell:
         return self._marked(navigation.SETTINGS)
 
     def has(self, role: str) -> bool:
-        return self.project is not None and self.request.user.standing.has(role, self.project.pk)
+        return self.project is not None and self.request.user.project_roles.has(
+            role, self.project.pk
+        )
 
     def _marked(self, links: list[navigation.Link]) -> Marked:
         """The links that the user may follow, with the closest to this page marked."""

@@ -52,8 +52,8 @@ def queue_page(request: HttpRequest) -> HttpResponse:
         "counts": [(label, status.counts[state]) for state, label in JOB_STATES.items()],
         "executions": under_way.defer(*Execution.BULKY).order_by("created_at")[:MOST_EXECUTIONS],
         "most_executions": MOST_EXECUTIONS,
-        "may_pause": actor.standing.has(RoleName.ADMIN, project.pk),
-        "may_drain": actor.standing.has(RoleName.EDITOR, project.pk),
+        "may_pause": actor.project_roles.has(RoleName.ADMIN, project.pk),
+        "may_drain": actor.project_roles.has(RoleName.EDITOR, project.pk),
     }
     if actor.is_superuser:  # Workers serve every project.
         context |= {"reachable": reachable(), "worker_count": dispatch.worker_count}

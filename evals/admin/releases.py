@@ -110,7 +110,7 @@ class NoticeAdmin(RecordAdmin):
     search_fields = ["message"]
 
     def visible(self, actor: User) -> QuerySet[Notice]:
-        entitled = Project.objects.editable_by(actor).filter(pk__in=actor.standing.entitled)
+        entitled = Project.objects.editable_by(actor).filter(pk__in=actor.project_roles.entitled)
         return Notice.objects.filter(project__in=entitled)
 
 

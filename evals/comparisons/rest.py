@@ -17,7 +17,6 @@ from evalplatform.api.views import ProjectViewSet
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Json, Value
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
-from evalplatform_sdk.stats.parting import CaseComparison
 from evalplatform_sdk.stats.recheck import (
     DEFAULT_REPEATS,
     FEWEST_REPEATS,
@@ -25,6 +24,7 @@ from evalplatform_sdk.stats.recheck import (
     RecheckReport,
 )
 from evalplatform_sdk.stats.report import Comparison, Origin
+from evalplatform_sdk.stats.transcript_diff import CaseComparison
 from evals.comparisons.services import changes, comparisons, rechecks
 from evals.comparisons.services.comparisons import read_side
 from evals.executions.rest.outputs import ExecutionOutput

@@ -9,7 +9,7 @@ from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.axis import Axis
 from evalplatform_sdk.stats.diffs import Piece, diff_answers, marked_up
 from evalplatform_sdk.stats.report import Change
-from evals.comparisons.services.changes import standing_of, visible_diff
+from evals.comparisons.services.changes import describe_tries, visible_diff
 
 register = template.Library()
 
@@ -18,7 +18,7 @@ LONGEST_MARKED = 6000
 TONES = {"worse": "fail", "better": "pass", "": "neutral"}
 READING_STATES = {"real": "regressed", "unclear": "inconclusive", "noise": "flaky"}
 
-register.filter("standing", standing_of)
+register.filter("describe_tries", describe_tries)
 register.filter("reading_word", lambda reading: wording.READINGS[reading])
 register.filter("reading_state", lambda reading: READING_STATES[reading])
 

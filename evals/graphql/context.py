@@ -56,7 +56,7 @@ class Context:
 
 
 def context_of(request: HttpRequest) -> Context:
-    actor = _actor(request).remember_standing()
+    actor = _actor(request).remember_roles()
     return Context(actor, request.headers.get(PROJECT_HEADER, "").strip() or actor.token_project_id)
 
 

@@ -34,7 +34,7 @@ class ExecutionQuerySet(ScopedQuerySet["Execution"]):
     def runnable(self) -> Self:
         return self.filter(status__in=Execution.RUNNABLE)
 
-    def whole(self) -> Self:
+    def full_runs(self) -> Self:
         """Those that may stand as a baseline, a headline or grounds for promotion."""
         return self.filter(status=Execution.Status.COMPLETED, partial=False)
 

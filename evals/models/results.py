@@ -33,7 +33,7 @@ class JobResultQuerySet(ScopedQuerySet["JobResult"]):
     def of(self, execution: Execution, actor: User) -> Self:
         """`visible_to`, more cheaply, for an execution that the actor is known to see."""
         results = self.filter(execution=execution)
-        is_admin = actor.standing.has(RoleName.ADMIN, execution.project_id)
+        is_admin = actor.project_roles.has(RoleName.ADMIN, execution.project_id)
         if is_admin or not execution.has_restricted_cases:
             return results
         return results.filter(self._case_rule(actor))

@@ -74,12 +74,12 @@ def _sender(request: HttpRequest) -> User:
     scheme, _, token = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() != "bearer" or not token:
         raise InvalidToken("Send a token as 'Authorization: Bearer TOKEN'.")
-    return bearer.authenticate(token).remember_standing()
+    return bearer.authenticate(token).remember_roles()
 
 
 def _project(request: HttpRequest, actor: User) -> Project:
     """An API token has one project. A JWT's holder may have several."""
-    own = actor.standing.projects()
+    own = actor.project_roles.projects()
     named = request.headers.get(PROJECT_HEADER)
     if not named and len(own) > 1:
         raise Invalid(f"You are in several projects. Send one's id as {PROJECT_HEADER}.")

@@ -29,7 +29,7 @@ def wall_clock(moment: datetime) -> str:
 @register.inclusion_tag("releases/status.html", takes_context=True)
 def promotion_status(context: Context, revision: Revision, with_link: bool = False) -> Json:
     user = context["request"].user
-    if revision.project_id not in user.standing.entitled:
+    if revision.project_id not in user.project_roles.entitled:
         return {}
     assessment = promotion.assess(actor=user, revision=revision)
     awaited = Execution.objects.visible_to(user).runnable().filter(agent=revision.agent_id)
@@ -51,7 +51,7 @@ def promotion_rule(context: Context, agent: Agent, with_link: bool = False) -> J
     user, rule = context["request"].user, promotion.rule_of(agent)
     required = promotion.required_by(rule, user) if rule else []
     return {
-        "entitled": agent.project_id in user.standing.entitled,
+        "entitled": agent.project_id in user.project_roles.entitled,
         "can": context["can"],
         "agent": agent,
         "rule": rule,
@@ -68,7 +68,7 @@ def schedules_of(context: Context, subject: Agent | EvalRun) -> Json:
     is_agent = isinstance(subject, Agent)
     own = listed.of_agent(subject.pk) if is_agent else listed.filter(eval_run=subject.pk)
     return {
-        "entitled": subject.project_id in user.standing.entitled,
+        "entitled": subject.project_id in user.project_roles.entitled,
         "can": context["can"],
         "schedules": own.order_by("created_at")[:MOST_LISTED],
         "eval_run": None if is_agent else subject,

@@ -22,7 +22,9 @@ class Api:
 
     def __init__(self, user, project):
         self.base = project_path(project)
-        self.token = token_for(user, project if user.standing.has("viewer", project.pk) else None)
+        self.token = token_for(
+            user, project if user.project_roles.has("viewer", project.pk) else None
+        )
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
 
     def send(self, method, path, body=None, *, query=None, headers=None):

@@ -62,7 +62,7 @@ def keyword_judge(request):
 
 def review_sample(reviewer, execution, verdict_of, size=10_000):
     draw_sample(actor=reviewer, execution=execution, size=size)
-    reviewer.remember_standing()
+    reviewer.remember_roles()
     for item in ReviewItem.objects.waiting().filter(result__execution=execution, sampled=True):
         review_item(actor=reviewer, item=item, verdict=verdict_of(item.result))
 

@@ -3,9 +3,9 @@ from evalplatform.accounts.models.credentials import ApiToken, Attempt, Invitati
 from evalplatform.accounts.models.identities import Identity, OidcClient
 from evalplatform.accounts.models.members import Membership, Role, Team
 from evalplatform.accounts.models.nesting import ids_under
+from evalplatform.accounts.models.roles import RoleName
 from evalplatform.accounts.models.scoping import ProjectRecord, ScopedQuerySet
 from evalplatform.accounts.models.sharing import RightsMode, Shared, SharedQuerySet
-from evalplatform.accounts.models.standing import RoleName
 from evalplatform.accounts.models.tenancy import Organization, Project
 from evalplatform.accounts.models.users import User
 

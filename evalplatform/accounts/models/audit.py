@@ -1,7 +1,7 @@
 from django.db import models
 
+from evalplatform.accounts.models.roles import RoleName
 from evalplatform.accounts.models.scoping import ProjectRecord, ScopedQuerySet
-from evalplatform.accounts.models.standing import RoleName
 from evalplatform.lib.fields import JsonField, TextField
 
 

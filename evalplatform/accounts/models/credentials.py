@@ -8,8 +8,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from evalplatform.accounts.models.roles import RoleName
 from evalplatform.accounts.models.scoping import ProjectRecord, ScopedQuerySet
-from evalplatform.accounts.models.standing import RoleName
 from evalplatform.accounts.models.users import User
 from evalplatform.lib.fields import CharField
 from evalplatform.lib.models import Record

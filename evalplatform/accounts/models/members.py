@@ -3,8 +3,8 @@
 from django.contrib.auth.models import Group
 from django.db import models
 
+from evalplatform.accounts.models.roles import RoleName
 from evalplatform.accounts.models.scoping import M, ScopedQuerySet
-from evalplatform.accounts.models.standing import RoleName
 from evalplatform.accounts.models.tenancy import Project
 from evalplatform.accounts.models.users import User
 from evalplatform.lib.fields import CharField, TextField

@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
-from evalplatform.accounts.models.standing import Standing
+from evalplatform.accounts.models.roles import ProjectRoles
 from evalplatform.accounts.models.users import User
 
 Rule = Callable[[User], QuerySet[Any]]
@@ -21,12 +21,12 @@ def ids_under(rule: Rule, actor: User) -> RawSQL | Sequence[Any]:
     Building nested rules costs the ORM far more than running them costs the database. So their
     SQL is kept, and never its rows: a changed grant counts at once.
     """
-    return _compile(rule, actor.pk, actor.standing, connection.vendor)
+    return _compile(rule, actor.pk, actor.project_roles, connection.vendor)
 
 
 @lru_cache(maxsize=2048)
-def _compile(rule: Rule, user_id: int, standing: Standing, vendor: str) -> RawSQL | Sequence[Any]:
-    actor = User(pk=user_id).remember_standing(standing)
+def _compile(rule: Rule, user_id: int, roles: ProjectRoles, vendor: str) -> RawSQL | Sequence[Any]:
+    actor = User(pk=user_id).remember_roles(roles)
     try:
         return RawSQL(*rule(actor).order_by().values("pk").query.sql_with_params())
     except EmptyResultSet:

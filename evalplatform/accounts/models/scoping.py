@@ -7,7 +7,7 @@ from typing import ClassVar, Self, TypeVar
 from django.db import models
 from django.db.models import Q
 
-from evalplatform.accounts.models.standing import RoleName, Standing
+from evalplatform.accounts.models.roles import ProjectRoles, RoleName
 from evalplatform.accounts.models.tenancy import Project
 from evalplatform.accounts.models.users import User
 from evalplatform.lib.models import Record
@@ -52,15 +52,15 @@ class ScopedQuerySet(models.QuerySet[M]):
         return self.filter(deleted_at=None) if self.soft_deleted else self
 
     def allowed(self, actor: User, role: str, rule: Callable[[User], Q]) -> Self:
-        """A rule reads no rows as it is built, and so is built once for as long as a standing."""
-        standing, key = actor.standing, (self.model, role, rule.__qualname__)
-        if key not in standing.conditions:
-            standing.conditions[key] = self.condition(standing, role, partial(rule, actor))
-        return self.filter(standing.conditions[key])
+        """A rule reads no rows as it is built, and so is built once for an actor's roles."""
+        roles, key = actor.project_roles, (self.model, role, rule.__qualname__)
+        if key not in roles.conditions:
+            roles.conditions[key] = self.condition(roles, role, partial(rule, actor))
+        return self.filter(roles.conditions[key])
 
-    def condition(self, standing: Standing, role: str, rule: Callable[[], Q]) -> Q:
-        projects = standing.projects(role, entitled=self.needs_entitlement)
-        administered = projects & standing.projects(RoleName.ADMIN)
+    def condition(self, roles: ProjectRoles, role: str, rule: Callable[[], Q]) -> Q:
+        projects = roles.projects(role, entitled=self.needs_entitlement)
+        administered = projects & roles.projects(RoleName.ADMIN)
         lookup = f"{self.project_path}__in"
         allowed = Q((lookup, administered))
         if projects != administered:

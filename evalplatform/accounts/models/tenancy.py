@@ -3,7 +3,7 @@ from typing import Self
 from django.core.validators import MinValueValidator
 from django.db import models
 
-from evalplatform.accounts.models.standing import RoleName
+from evalplatform.accounts.models.roles import RoleName
 from evalplatform.accounts.models.users import User
 from evalplatform.lib.fields import CharField
 from evalplatform.lib.models import Record
@@ -30,10 +30,10 @@ class Organization(Record):
 
 class ProjectQuerySet(models.QuerySet["Project"]):
     def visible_to(self, actor: User) -> Self:
-        return self.filter(pk__in=actor.standing.projects())
+        return self.filter(pk__in=actor.project_roles.projects())
 
     def editable_by(self, actor: User) -> Self:
-        return self.filter(pk__in=actor.standing.projects(RoleName.ADMIN))
+        return self.filter(pk__in=actor.project_roles.projects(RoleName.ADMIN))
 
 
 class Project(Record):

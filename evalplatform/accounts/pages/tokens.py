@@ -38,7 +38,7 @@ def token_list(request: PageRequest) -> HttpResponse:
 @page()
 def new_token(request: PageRequest) -> HttpResponse:
     form = TokenForm(posted(request), initial={"user": request.GET.get("for", request.user.pk)})
-    if request.user.standing.has(RoleName.ADMIN, request.project.pk):
+    if request.user.project_roles.has(RoleName.ADMIN, request.project.pk):
         machines = users_in(request.project).filter(is_machine=True)
         offer(form, "user", User.objects.filter(Q(pk=request.user.pk) | Q(pk__in=machines)))
     else:

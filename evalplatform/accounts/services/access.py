@@ -15,14 +15,14 @@ M = TypeVar("M", bound=models.Model)
 
 
 def require_role(actor: User, project: Project, role: str) -> None:
-    if not actor.standing.has(role, project.pk):
+    if not actor.project_roles.has(role, project.pk):
         raise Forbidden(f"This takes the {role} role in the project. Ask one of its admins.")
 
 
 def require_evals(actor: User, project: Project, role: str = RoleName.VIEWER) -> None:
     """The role, in a project whose organization has the `evals` entitlement."""
     require_role(actor, project, RoleName.VIEWER)
-    if project.pk not in actor.standing.entitled:
+    if project.pk not in actor.project_roles.entitled:
         raise EntitlementRequired(
             "Evals are switched off for this organization. The installation's owner can switch "
             "the evals entitlement on in the admin."

@@ -38,7 +38,7 @@ def create_reset_link(*, actor: User, membership: Membership) -> str:
     if user.is_machine or not user.is_active:
         raise Refused(f"{user} is deactivated or a machine account, so cannot sign in.")
     # The link opens the whole account, so it must open nothing that the admin lacks.
-    beyond = user.standing.projects() - actor.standing.projects(RoleName.ADMIN)
+    beyond = user.project_roles.projects() - actor.project_roles.projects(RoleName.ADMIN)
     if beyond or ((user.is_superuser or user.is_staff) and not actor.is_superuser):
         raise Forbidden(
             f"{user} has access beyond the projects that you administer. "

@@ -18,7 +18,7 @@ from evalplatform.web.filters import pretty
 from evalplatform.web.rows import Row, RowsField
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import FunctionSpec
-from evalplatform_sdk.scoring.lineup import spellings
+from evalplatform_sdk.scoring.function_set import spellings
 from evalplatform_sdk.scoring.registry import FunctionInfo, describe, lookup
 
 SETTING = "setting_"

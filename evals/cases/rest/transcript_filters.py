@@ -26,7 +26,7 @@ class TranscriptFilter(RecordFilter):
     external_id = CharFilter()
     trigger = ChoiceFilter(choices=Transcript.Trigger.choices)
     status = ChoiceFilter(choices=Transcript.Status.choices)
-    incomplete = BooleanFilter(method="by_wholeness")
+    incomplete = BooleanFilter(method="by_completeness")
     min_duration_ms = NumberFilter("duration_ms", "gte")
     metadata = CharFilter(
         method="by_metadata",
@@ -35,7 +35,7 @@ class TranscriptFilter(RecordFilter):
     )
     q = SearchFilter("input", "output")
 
-    def by_wholeness(self, transcripts: Any, name: str, incomplete: bool) -> Any:
+    def by_completeness(self, transcripts: Any, name: str, incomplete: bool) -> Any:
         return transcripts.filter(Q(incomplete="", _negated=incomplete))
 
     def by_metadata(self, transcripts: Any, name: str, pair: str) -> Any:

@@ -112,9 +112,9 @@ def print_run(
         click.echo(json.dumps(figures | compared if gated else figures, indent=2))
         return
     # What broke says more than what merely failed.
-    shortfalls = () if reasons else execution.shortfalls()
+    failed_results = () if reasons else execution.failed_results()
     worse = comparison is not None and comparison.verdict == "worse"
-    print_verdict(figures, shortfalls, execution.resume_options, worse=worse)
+    print_verdict(figures, failed_results, execution.resume_options, worse=worse)
     if comparison:
         from evals.comparisons.cli.output import show_comparison
 

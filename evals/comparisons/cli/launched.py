@@ -12,7 +12,7 @@ from evalplatform_sdk.stats.report import Why
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services import changes, comparisons
 from evals.executions.cli.executions import figures_of, first_shortfalls
-from evals.executions.cli.verdict import Shortfall
+from evals.executions.cli.verdict import FailedResult
 from evals.models import Execution
 
 server_option = click.option(
@@ -34,7 +34,7 @@ class Launched(Protocol):
 
     def side(self) -> Side: ...
 
-    def shortfalls(self) -> Iterable[Shortfall]: ...
+    def failed_results(self) -> Iterable[FailedResult]: ...
 
     def reasons(self, keys: Sequence[str]) -> dict[str, Why]: ...
 
@@ -59,7 +59,7 @@ class Stored:
     def side(self) -> Side:
         return comparisons.read_side(actor=self._actor, execution=self._execution)
 
-    def shortfalls(self) -> Iterable[Shortfall]:
+    def failed_results(self) -> Iterable[FailedResult]:
         return first_shortfalls(self._execution)
 
     def reasons(self, keys: Sequence[str]) -> dict[str, Why]:

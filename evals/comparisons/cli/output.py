@@ -8,9 +8,9 @@ from rich.text import Text
 
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.diffs import FieldChange, Piece, abridge
-from evalplatform_sdk.stats.parting import CaseComparison, Step
 from evalplatform_sdk.stats.recheck import RecheckReport
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Why
+from evalplatform_sdk.stats.transcript_diff import CaseComparison, Step
 
 ROWS_SHOWN = 10
 LOOKS = {

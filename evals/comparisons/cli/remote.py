@@ -25,7 +25,7 @@ from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
 from evals.executions.cli.server import Server, ServerAway
-from evals.executions.cli.verdict import Shortfall, first_cases
+from evals.executions.cli.verdict import FailedResult, first_cases
 from evals.models import Execution
 from evals.suites.services.apply import refuse_environment
 
@@ -65,10 +65,10 @@ class Remote:
     def side(self) -> Side:
         return _side(self._server, self.id)
 
-    def shortfalls(self) -> Iterator[Shortfall]:
+    def failed_results(self) -> Iterator[FailedResult]:
         for outcome in ("fail", "error"):
             yield from first_cases(
-                Shortfall(
+                FailedResult(
                     outcome, each["case"], each["input"], each["output"] or "", each["reason"]
                 )
                 for first in (True, False)

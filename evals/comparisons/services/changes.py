@@ -15,7 +15,8 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Message
 from evalplatform_sdk.stats.diffs import FieldChange, diff_specs
 from evalplatform_sdk.stats.pairing import same_test
-from evalplatform_sdk.stats.parting import (
+from evalplatform_sdk.stats.report import Why
+from evalplatform_sdk.stats.transcript_diff import (
     CaseComparison,
     Parting,
     Row,
@@ -24,8 +25,7 @@ from evalplatform_sdk.stats.parting import (
     first_parting_call,
     side_by_side,
 )
-from evalplatform_sdk.stats.report import Why
-from evalplatform_sdk.stats.wording import case_summary, standing
+from evalplatform_sdk.stats.wording import case_summary, describe_trials
 from evals.comparisons.services.comparisons import require_comparable
 from evals.models import Execution, JobResult
 
@@ -73,7 +73,7 @@ class CasePair:
 
     @property
     def summary(self) -> str:
-        before, after = standing_of(self.baseline_tries), standing_of(self.candidate_tries)
+        before, after = describe_tries(self.baseline_tries), describe_tries(self.candidate_tries)
         return case_summary(self.state, before, after)
 
     @cached_property
@@ -176,8 +176,8 @@ def failure_reasons(*, actor: User, execution: Execution, keys: Sequence[str]) -
     }
 
 
-def standing_of(tries: list[Try]) -> str:
-    return standing(*_counts(tries))
+def describe_tries(tries: list[Try]) -> str:
+    return describe_trials(*_counts(tries))
 
 
 def _tries(actor: User, execution: Execution, keys: Sequence[str]) -> dict[str, list[Try]]:

@@ -35,7 +35,7 @@ def compare(
     return compare_sides(*read_sides(actor=actor, baseline=baseline, candidate=candidate), margin)
 
 
-def compare_whole(baseline: Execution, candidate: Execution, margin: float) -> Comparison:
+def compare_full_runs(baseline: Execution, candidate: Execution, margin: float) -> Comparison:
     """Over every case, for a rule whose answer must not depend on who asks."""
     return compare_sides(_side(None, baseline), _side(None, candidate), margin)
 

@@ -19,15 +19,15 @@ def mark_if_worse(execution_id: UUID) -> None:
     """Only within an eval run, since whoever sees one of its executions sees them all."""
     # Imported here, so that a run in which nothing failed does not wait for them.
     from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
-    from evals.comparisons.services.comparisons import compare_whole, default_baseline
+    from evals.comparisons.services.comparisons import compare_full_runs, default_baseline
 
-    suspects = Execution.objects.whole().filter(eval_run__isnull=False, fail_count__gt=0)
+    suspects = Execution.objects.full_runs().filter(eval_run__isnull=False, fail_count__gt=0)
     execution = suspects.select_related("agent", "revision").filter(pk=execution_id).first()
     baseline = execution and default_baseline(actor=None, candidate=execution)
     if not (execution and baseline):
         return
     with suppress(DomainError):  # The two share no case.
-        if compare_whole(baseline, execution, DEFAULT_MARGIN).verdict == "worse":
+        if compare_full_runs(baseline, execution, DEFAULT_MARGIN).verdict == "worse":
             mark = {"id": str(baseline.pk), "revision": baseline.revision.number}
             # It may have been reopened meanwhile.
             unchanged = Execution.objects.filter(pk=execution.pk, finished_at=execution.finished_at)

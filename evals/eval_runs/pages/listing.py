@@ -26,7 +26,7 @@ def eval_run_list(request: PageRequest) -> HttpResponse:
     rows = eval_runs.select_related("agent", "eval_set").defer("case_ids")
     shown = paginate(request, rows.order_by("name", "pk"))
     ids = [eval_run.pk for eval_run in shown]
-    latest = latest_by("eval_run_id", Execution.objects.whole().filter(eval_run__in=ids))
+    latest = latest_by("eval_run_id", Execution.objects.full_runs().filter(eval_run__in=ids))
     editable = EvalRun.objects.editable_by(request.user).filter(pk__in=ids)
     context = {
         "page": shown,
@@ -40,7 +40,7 @@ def eval_run_list(request: PageRequest) -> HttpResponse:
 def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     actor, eval_run = request.user, open_eval_run(request, pk)
     executions = Execution.objects.filter(eval_run=eval_run)
-    whole = executions.whole().select_related("revision").defer(*Execution.BULKY)
+    whole = executions.full_runs().select_related("revision").defer(*Execution.BULKY)
     trend = list(whole.order_by("-created_at")[:TREND_LENGTH])[::-1]
     context = {
         "eval_run": eval_run,

@@ -7,7 +7,7 @@ from uuid import UUID
 from evalplatform.accounts.models import User
 from evalplatform_sdk.lib.errors import Invalid, NotFound
 from evalplatform_sdk.lib.values import Json
-from evals.executions.cli.verdict import SHOWN_PER_OUTCOME, Shortfall, first_cases
+from evals.executions.cli.verdict import SHOWN_PER_OUTCOME, FailedResult, first_cases
 from evals.models import Execution, JobResult
 
 ID_START = re.compile(r"[0-9a-f]{6,32}")
@@ -36,7 +36,7 @@ def figures_of(execution: Execution) -> Json:
     return figures
 
 
-def first_shortfalls(execution: Execution) -> Iterator[Shortfall]:
+def first_shortfalls(execution: Execution) -> Iterator[FailedResult]:
     enough = SHOWN_PER_OUTCOME * execution.plan.options.repeats
     results = execution.results.order_by("-must_pass", "position")
     results = results.select_related("case", "version", "transcript")
@@ -44,7 +44,7 @@ def first_shortfalls(execution: Execution) -> Iterator[Shortfall]:
         yield from first_cases(map(_shortfall, results.filter(outcome=outcome)[:enough]))
 
 
-def _shortfall(result: JobResult) -> Shortfall:
+def _shortfall(result: JobResult) -> FailedResult:
     answer = result.transcript.output if result.transcript else ""
     question = result.version.input_text
-    return Shortfall(result.outcome, result.case.key, question, answer, result.reason)
+    return FailedResult(result.outcome, result.case.key, question, answer, result.reason)

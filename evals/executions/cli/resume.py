@@ -46,7 +46,7 @@ def resume(
     if as_json:
         click.echo(json.dumps(figures, indent=2))
     else:
-        print_verdict(figures, execution.shortfalls(), execution.resume_options)
+        print_verdict(figures, execution.failed_results(), execution.resume_options)
     click.get_current_context().exit(exit_code(figures))
 
 

@@ -20,7 +20,7 @@ HEADLINES = {
 SHOWN_PER_OUTCOME = 5
 
 
-class Shortfall(NamedTuple):
+class FailedResult(NamedTuple):
     """A result that failed or errored, standing for all of its case's repeats that did."""
 
     outcome: str
@@ -30,11 +30,11 @@ class Shortfall(NamedTuple):
     reason: str
 
 
-def first_cases(shortfalls: Iterable[Shortfall]) -> list[Shortfall]:
+def first_cases(failed_results: Iterable[FailedResult]) -> list[FailedResult]:
     """Of one outcome: the first few cases, each once."""
-    by_case: dict[str, Shortfall] = {}
-    for shortfall in shortfalls:
-        by_case.setdefault(shortfall.case, shortfall)
+    by_case: dict[str, FailedResult] = {}
+    for failed in failed_results:
+        by_case.setdefault(failed.case, failed)
         if len(by_case) == SHOWN_PER_OUTCOME:
             break
     return list(by_case.values())
@@ -45,7 +45,11 @@ def exit_code(figures: Json) -> int:
 
 
 def print_verdict(
-    figures: Json, shortfalls: Iterable[Shortfall], resume_options: str = "", *, worse: bool = False
+    figures: Json,
+    failed_results: Iterable[FailedResult],
+    resume_options: str = "",
+    *,
+    worse: bool = False,
 ) -> None:
     words, colour = HEADLINES.get(figures["verdict"], (figures["status"].capitalize(), "yellow"))
     if worse and figures["verdict"] == "passed":
@@ -58,12 +62,12 @@ def print_verdict(
     click.echo()
     for label, text in _measures(figures):
         click.echo(f"  {label:<10} {text}")
-    for shortfall in shortfalls:
-        mark = "✗ Failed" if shortfall.outcome == "fail" else "! Error"
-        click.echo(f"\n  {mark} {one_line(shortfall.case)}: {one_line(shortfall.input, 80)}")
-        if shortfall.outcome == "fail":
-            click.echo(f"    Answer: {one_line_ending(shortfall.answer, 160) or '(none)'}")
-        click.echo(f"    {one_line(shortfall.reason, 400)}")
+    for failed in failed_results:
+        mark = "✗ Failed" if failed.outcome == "fail" else "! Error"
+        click.echo(f"\n  {mark} {one_line(failed.case)}: {one_line(failed.input, 80)}")
+        if failed.outcome == "fail":
+            click.echo(f"    Answer: {one_line_ending(failed.answer, 160) or '(none)'}")
+        click.echo(f"    {one_line(failed.reason, 400)}")
     if figures["status"] in ("paused", "failed") or figures["error_count"]:
         command = f"evalplatform resume {figures['id']}{resume_options}"
         click.echo(f"\nTo finish it and retry its errors: {command}")

@@ -1,4 +1,4 @@
-"""Freezes an execution: checks all that can be checked unpaid, and writes its waiting results."""
+"""Creates an execution: checks all that can be checked unpaid, and writes its waiting results."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from evals.models import Execution, JobResult, TestCase
 from evals.plan import Answers, Plan
 
 
-class Pick(NamedTuple):
+class SelectedCase(NamedTuple):
     """One version of a case, chosen for an execution."""
 
     case_id: UUID
@@ -40,12 +40,12 @@ class Pick(NamedTuple):
 
 
 @dataclass
-class Order:
-    """What to freeze. `fields` go onto the execution as they are."""
+class LaunchParams:
+    """What to launch. `fields` go onto the execution as they are."""
 
     revision: Revision
     options: RunOptions
-    picks: Iterable[Pick]
+    cases: Iterable[SelectedCase]
     judge: LanguageModel | None = None
     # With no other judge in the project, the agent's own model may stand in.
     may_judge_itself: bool = False
@@ -57,41 +57,43 @@ class Order:
     fields: dict[str, Any] = field(default_factory=dict)
 
 
-def picks_of(cases: QuerySet[TestCase]) -> Iterator[Pick]:
+def select_cases(cases: QuerySet[TestCase]) -> Iterator[SelectedCase]:
     rows = cases.values_list(
         "pk", "current", "key", "current__content", "source_agent", "source_eval_run_id"
     )
     for pk, version_id, key, content, agent_id, eval_run_id in rows.iterator():
-        yield Pick(pk, version_id, key, content, bool(agent_id or eval_run_id))
+        yield SelectedCase(pk, version_id, key, content, bool(agent_id or eval_run_id))
 
 
-def picks_by_id(cases: QuerySet[TestCase], ids: Iterable[UUID]) -> Iterator[Pick]:
+def select_cases_by_id(cases: QuerySet[TestCase], ids: Iterable[UUID]) -> Iterator[SelectedCase]:
     """Those of the cases that have these ids, in the ids' order."""
     for batch in batches(ids):
-        found = {pick.case_id: pick for pick in picks_of(cases.filter(pk__in=batch))}
+        found = {
+            selected.case_id: selected for selected in select_cases(cases.filter(pk__in=batch))
+        }
         yield from (found[pk] for pk in batch if pk in found)
 
 
-class Survey:
-    """Reads an order's cases once, keeping only what their results need."""
+class CaseScan:
+    """Reads a launch's cases once, keeping only what their results need."""
 
-    def __init__(self, options: RunOptions, picks: Iterable[Pick]) -> None:
+    def __init__(self, options: RunOptions, cases: Iterable[SelectedCase]) -> None:
         self.rows: list[dict[str, Any]] = []
         self.has_reference = self.has_restricted = self.has_functions = False
-        self.needs = check_cases(options, self._read(options, picks))
+        self.needs = check_cases(options, self._read(options, cases))
         if not self.rows:
             raise Refused("There is no case to run. Add cases to the set first.")
 
-    def _read(self, options: RunOptions, picks: Iterable[Pick]) -> Iterator[Case]:
-        for pick in picks:
-            case = Case.model_validate(pick.content | {"key": pick.key})
+    def _read(self, options: RunOptions, cases: Iterable[SelectedCase]) -> Iterator[Case]:
+        for selected in cases:
+            case = Case.model_validate(selected.content | {"key": selected.key})
             self.has_reference |= case.reference is not None
             self.has_functions |= bool(case.functions)
-            self.has_restricted |= pick.restricted
+            self.has_restricted |= selected.restricted
             self.rows.append(
                 {
-                    "case_id": pick.case_id,
-                    "version_id": pick.version_id,
+                    "case_id": selected.case_id,
+                    "version_id": selected.version_id,
                     "must_pass": case.must_pass,
                     "function_count": function_count(options, case),
                 }
@@ -105,47 +107,47 @@ class Survey:
             yield case
 
 
-def make_plan(actor: User, order: Order) -> tuple[Plan, LanguageModel | None, Survey]:
+def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | None, CaseScan]:
     """The plan, its judge and its cases, or the reason why it could not run."""
-    revision, project = order.revision, order.revision.project
+    revision, project = params.revision, params.revision.project
     require_evals(actor, project, RoleName.EDITOR)
     require_visible(actor, revision)
-    survey = Survey(order.options, order.picks)
-    judge = _judge(actor, order) if survey.needs.judge else None
+    scan = CaseScan(params.options, params.cases)
+    judge = _judge(actor, params) if scan.needs.judge else None
     plan = Plan(
-        options=order.options,
+        options=params.options,
         agent=revision.runnable_spec(),
         judge=judge.endpoint if judge else None,
-        answers=order.answers,
-        directory=order.directory or "",
-        has_case_functions=survey.has_functions,
+        answers=params.answers,
+        directory=params.directory or "",
+        has_case_functions=scan.has_functions,
     )
-    if plan.needs_environment and order.directory is None:
+    if plan.needs_environment and params.directory is None:
         raise NotEvaluable(
             "This needs its caller's environment, for a command agent or a model's api_key_env. "
             "Run it with `evalplatform run`, or store the model's key in the project."
         )
-    if order.answers == "agent":
-        _require_answerable(revision, plan, survey)
-        if survey.needs.cost and isinstance(plan.agent, ChatAgent) and not plan.agent.model.prices:
+    if params.answers == "agent":
+        _require_answerable(revision, plan, scan)
+        if scan.needs.cost and isinstance(plan.agent, ChatAgent) and not plan.agent.model.prices:
             name = plan.agent.model.name
             raise Refused(f"The function max_cost needs prices, and the model {name!r} has none.")
     require_prices(plan, plan.options.max_cost or project.monthly_max_cost)
-    return plan, judge, survey
+    return plan, judge, scan
 
 
-def _judge(actor: User, order: Order) -> LanguageModel:
-    project = order.revision.project
-    if order.judge and not order.judge.deleted_at:
-        require_visible(actor, order.judge, project)
-        return order.judge
-    own = order.revision.llm_model if order.may_judge_itself else None
+def _judge(actor: User, params: LaunchParams) -> LanguageModel:
+    project = params.revision.project
+    if params.judge and not params.judge.deleted_at:
+        require_visible(actor, params.judge, project)
+        return params.judge
+    own = params.revision.llm_model if params.may_judge_itself else None
     if judge := default_judge(project) or own:
         return judge
     raise Refused("A function needs a judge. Name one, or give the project a default judge.")
 
 
-def _require_answerable(revision: Revision, plan: Plan, survey: Survey) -> None:
+def _require_answerable(revision: Revision, plan: Plan, scan: CaseScan) -> None:
     if revision.kind == "recorded":
         recorded = revision.answers.aggregate(last=Max("repeat", default=-1))["last"] + 1
         if not recorded:
@@ -155,17 +157,17 @@ def _require_answerable(revision: Revision, plan: Plan, survey: Survey) -> None:
                 f"This revision's answers were recorded, {recorded} for each case, "
                 f"so it cannot give {plan.options.repeats} repeats."
             )
-    elif survey.has_reference:
+    elif scan.has_reference:
         check_replayable(plan.agent, plan.options.tool_mode)
 
 
-def freeze(actor: User, order: Order) -> Execution:
+def create_execution(actor: User, params: LaunchParams) -> Execution:
     """Call it in a transaction. Nothing runs until the execution is started."""
-    revision = order.revision
+    revision = params.revision
     require_evals(actor, revision.project, RoleName.EDITOR)
-    order.options = options = seal_options(revision.project, order.options)
-    plan, judge, survey = make_plan(actor, order)
-    if judge and judge == order.judge:
+    params.options = options = seal_options(revision.project, params.options)
+    plan, judge, scan = make_plan(actor, params)
+    if judge and judge == params.judge:
         adopt_first_judge(actor=actor, model=judge)
     execution = Execution.objects.create(
         project=revision.project,
@@ -175,21 +177,21 @@ def freeze(actor: User, order: Order) -> Execution:
         judge=judge,
         frozen_plan=plan.model_dump(mode="json"),
         needs_environment=plan.needs_environment,
-        has_restricted_cases=survey.has_restricted,
-        total_count=len(survey.rows) * options.repeats,
+        has_restricted_cases=scan.has_restricted,
+        total_count=len(scan.rows) * options.repeats,
         max_cost=options.max_cost,
         max_tokens=options.max_tokens,
         queued_at=timezone.now(),
-        **order.fields,
+        **params.fields,
     )
     results = (
         {
             **row,
             "position": index * options.repeats + repeat,
             "repeat": repeat,
-            "transcript_id": order.saved.get((row["case_id"], repeat)),
+            "transcript_id": params.saved.get((row["case_id"], repeat)),
         }
-        for index, row in enumerate(survey.rows)
+        for index, row in enumerate(scan.rows)
         for repeat in range(options.repeats)
     )
     for batch in batches(results):

@@ -9,11 +9,11 @@ from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.cases import Case
-from evalplatform_sdk.scoring.lineup import Lineup
+from evalplatform_sdk.scoring.function_set import FunctionSet
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.references import case_from
-from evals.executions.services.create import Order, Pick, make_plan
-from evals.executions.services.launch import order_for, take_set, with_replay_functions
+from evals.executions.services.create import LaunchParams, SelectedCase, make_plan
+from evals.executions.services.launch import params_for, take_set, with_replay_functions
 from evals.models import EvalRun, EvalSet, Execution
 from evals.plan import Plan
 
@@ -60,8 +60,8 @@ class Forecast:
 
 def forecast_launch(*, actor: User, eval_run: EvalRun, revision: Revision | None) -> Forecast:
     """Raises whatever the launch itself would."""
-    found = _forecast(actor, lambda: order_for(actor, eval_run, revision))
-    earlier = Execution.objects.visible_to(actor).whole().filter(eval_run=eval_run)
+    found = _forecast(actor, lambda: params_for(actor, eval_run, revision))
+    earlier = Execution.objects.visible_to(actor).full_runs().filter(eval_run=eval_run)
     last = earlier.filter(kind=Execution.Kind.RUN, cost__gt=0).order_by("created_at").last()
     if last and found.cost is not None and _priced(last.plan) == _priced(found.plan):
         scored = last.pass_count + last.fail_count
@@ -85,39 +85,39 @@ def forecast_replay(
 ) -> Forecast:
     """For `launch.replay`. It writes no case."""
 
-    def make_order() -> Order:
-        order = Order(
-            revision=revision, options=with_replay_functions(options), picks=(), judge=judge
+    def make_params() -> LaunchParams:
+        params = LaunchParams(
+            revision=revision, options=with_replay_functions(options), cases=(), judge=judge
         )
         if eval_set:
-            take_set(actor, order, eval_set)
+            take_set(actor, params, eval_set)
         else:
-            order.picks = (
-                Pick(each.pk, each.pk, str(each), case_from(each).dump(), restricted=True)
+            params.cases = (
+                SelectedCase(each.pk, each.pk, str(each), case_from(each).dump(), restricted=True)
                 for each in transcripts
             )
-        return order
+        return params
 
-    return _forecast(actor, make_order)
+    return _forecast(actor, make_params)
 
 
-def _forecast(actor: User, make_order: Callable[[], Order]) -> Forecast:
-    """The order is made twice, since its cases can be read only once and may not fit in memory."""
-    plan, _, _ = make_plan(actor, make_order())
-    order = make_order()
-    found = _count(plan, (Case.model_validate(pick.content) for pick in order.picks))
-    found.partial = order.fields.get("partial", False)
+def _forecast(actor: User, make_params: Callable[[], LaunchParams]) -> Forecast:
+    """Made twice, since the cases can be read only once and may not fit in memory."""
+    plan, _, _ = make_plan(actor, make_params())
+    params = make_params()
+    found = _count(plan, (Case.model_validate(selected.content) for selected in params.cases))
+    found.partial = params.fields.get("partial", False)
     return found
 
 
 def _count(plan: Plan, cases: Iterable[Case]) -> Forecast:
-    found, lineup, repeats = Forecast(plan), Lineup(plan.options), plan.options.repeats
+    found, function_set, repeats = Forecast(plan), FunctionSet(plan.options), plan.options.repeats
     agent = plan.agent if plan.answers == "agent" and plan.agent.kind != "recorded" else None
     chat = agent if isinstance(agent, ChatAgent) else None
     preamble = len(chat.model_dump_json(include={"instruction", "tools"})) if chat else 0
     agent_tokens = judge_tokens = 0.0
     for case in cases:
-        entries = lineup.of(case)
+        entries = function_set.of(case)
         turns = len(plan_turns(Task(case.messages, case.reference))) * repeats if agent else 0
         judgements = sum(entry.function.llm for entry in entries) * repeats
         said = sum(len(message.content) for message in case.messages)

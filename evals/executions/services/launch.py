@@ -12,7 +12,7 @@ from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, NotFound, Refused
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.references import ad_hoc_cases
-from evals.executions.services.create import Order, picks_by_id, picks_of
+from evals.executions.services.create import LaunchParams, select_cases, select_cases_by_id
 from evals.executions.services.start import start
 from evals.models import EvalRun, EvalSet, Execution, TestCase
 from evals.models.cases import TestCaseQuerySet
@@ -33,18 +33,18 @@ def launch(
     return start(
         actor,
         eval_run.project,
-        lambda: order_for(actor, eval_run, revision, wanted),
+        lambda: params_for(actor, eval_run, revision, wanted),
         key=idempotency_key,
         request=lambda: [str(eval_run.pk), revision and str(revision.pk), wanted],
     )
 
 
-def order_for(
+def params_for(
     actor: User,
     eval_run: EvalRun,
     revision: Revision | None = None,
     wanted: Iterable[str] | None = None,
-) -> Order:
+) -> LaunchParams:
     """What launching this eval run would freeze. `freezing.make_plan` checks it unlaunched."""
     require_evals(actor, eval_run.project)
     require_editable(actor, eval_run)
@@ -62,10 +62,10 @@ def order_for(
     visible = set(own_case_ids(eval_run, alive.visible_to(actor)))
     narrowed = None if wanted is None else set(wanted)
     ids = [pk for pk in own if pk in visible and (narrowed is None or str(pk) in narrowed)]
-    return Order(
+    return LaunchParams(
         revision=revision,
         options=eval_run.options,
-        picks=picks_by_id(TestCase.objects.all(), ids),
+        cases=select_cases_by_id(TestCase.objects.all(), ids),
         judge=eval_run.judge,
         may_judge_itself=True,
         fields={
@@ -111,20 +111,22 @@ def replay(
     require_evals(actor, project, RoleName.EDITOR)
     chosen = with_replay_functions(options or RunOptions())
 
-    def make_order() -> Order:
+    def make_params() -> LaunchParams:
         fields = {"name": f"Replay on {revision.agent}"[:255], "kind": Execution.Kind.REPLAY}
-        order = Order(revision=revision, options=chosen, picks=(), judge=judge, fields=fields)
+        params = LaunchParams(
+            revision=revision, options=chosen, cases=(), judge=judge, fields=fields
+        )
         if eval_set:
-            take_set(actor, order, eval_set)
+            take_set(actor, params, eval_set)
         else:
-            _take_transcripts(actor, order, transcripts or ())
-        return order
+            _take_transcripts(actor, params, transcripts or ())
+        return params
 
     def request() -> object:
         records = [revision, eval_set, judge, *(transcripts or ())]
         return asked or [chosen.dump(), [record and str(record.pk) for record in records]]
 
-    return start(actor, project, make_order, key=idempotency_key, request=request)
+    return start(actor, project, make_params, key=idempotency_key, request=request)
 
 
 def with_replay_functions(options: RunOptions) -> RunOptions:
@@ -146,23 +148,23 @@ def score_transcripts(
     agent = transcripts[0].agent
     require_evals(actor, agent.project, RoleName.EDITOR)
 
-    def make_order() -> Order:
-        order = Order(
+    def make_params() -> LaunchParams:
+        params = LaunchParams(
             revision=_revision_behind(actor, agent, transcripts),
             options=options.model_copy(update={"repeats": 1}),
-            picks=(),
+            cases=(),
             judge=judge,
             answers="reference",
             fields={"name": f"Transcripts of {agent}"[:255], "kind": Execution.Kind.SCORE},
         )
-        _take_transcripts(actor, order, transcripts)
-        return order
+        _take_transcripts(actor, params, transcripts)
+        return params
 
     def request() -> object:
         records = [judge, *transcripts]
         return asked or [options.dump(), [record and str(record.pk) for record in records]]
 
-    return start(actor, agent.project, make_order, key=idempotency_key, request=request)
+    return start(actor, agent.project, make_params, key=idempotency_key, request=request)
 
 
 def _revision_behind(actor: User, agent: Agent, transcripts: Sequence[Transcript]) -> Revision:
@@ -173,18 +175,18 @@ def _revision_behind(actor: User, agent: Agent, transcripts: Sequence[Transcript
     return add_revision(actor=actor, agent=agent, draft=draft, reuse=True)
 
 
-def _take_transcripts(actor: User, order: Order, transcripts: Sequence[Transcript]) -> None:
-    ids = ad_hoc_cases(actor, order.revision.project, transcripts)
-    order.picks = picks_by_id(TestCase.objects.all(), ids)
-    order.fields["reference_ids"] = [str(transcript.pk) for transcript in transcripts]
+def _take_transcripts(actor: User, params: LaunchParams, transcripts: Sequence[Transcript]) -> None:
+    ids = ad_hoc_cases(actor, params.revision.project, transcripts)
+    params.cases = select_cases_by_id(TestCase.objects.all(), ids)
+    params.fields["reference_ids"] = [str(transcript.pk) for transcript in transcripts]
 
 
-def take_set(actor: User, order: Order, eval_set: EvalSet) -> None:
-    require_visible(actor, eval_set, order.revision.project)
+def take_set(actor: User, params: LaunchParams, eval_set: EvalSet) -> None:
+    require_visible(actor, eval_set, params.revision.project)
     cases = TestCase.objects.visible_to(actor).filter(eval_set=eval_set).in_order()
     sources = list(cases.values_list("source_transcript_id", flat=True))
-    order.picks = picks_of(cases)
-    order.fields |= {
+    params.cases = select_cases(cases)
+    params.fields |= {
         "eval_set": eval_set,
         "reference_ids": [str(pk) for pk in sources if pk],
         "partial": len(sources) < eval_set.cases.alive().count(),

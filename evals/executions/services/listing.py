@@ -54,7 +54,7 @@ def calm(execution: Execution) -> int:
 def peers(actor: User | None, candidate: Execution) -> QuerySet[Execution]:
     """The other whole executions of the same eval run or, without one, of the same set."""
     seen = Execution.objects.visible_to(actor) if actor else Execution.objects.all()
-    others = seen.whole().exclude(pk=candidate.pk).order_by("-created_at")
+    others = seen.full_runs().exclude(pk=candidate.pk).order_by("-created_at")
     if candidate.eval_run_id:
         return others.filter(eval_run=candidate.eval_run_id)
     alike = others.filter(eval_run=None, agent=candidate.agent_id, eval_set=candidate.eval_set_id)

@@ -6,7 +6,7 @@ from evalplatform.accounts.services.access import require_editable, require_visi
 from evalplatform_sdk.lib.errors import NotEvaluable
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.stats.wording import one_line
-from evals.executions.services.create import Order, picks_by_id
+from evals.executions.services.create import LaunchParams, select_cases_by_id
 from evals.executions.services.start import start
 from evals.models import EvalRun, Execution, TestCase
 
@@ -29,10 +29,10 @@ def try_on_case(
         require_editable(actor, eval_run)
     if agent.active_revision is None:
         raise NotEvaluable("The agent has no revision to run. Add one.")
-    order = Order(
+    params = LaunchParams(
         revision=agent.active_revision,
         options=options.model_copy(update={"repeats": 1}),
-        picks=picks_by_id(TestCase.objects.all(), [test_case.pk]),
+        cases=select_cases_by_id(TestCase.objects.all(), [test_case.pk]),
         judge=judge,
         may_judge_itself=True,
         fields={
@@ -42,4 +42,4 @@ def try_on_case(
             "partial": True,
         },
     )
-    return start(actor, agent.project, lambda: order, key=idempotency_key)
+    return start(actor, agent.project, lambda: params, key=idempotency_key)

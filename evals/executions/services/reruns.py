@@ -11,7 +11,7 @@ from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals
 from evalplatform_sdk.lib.errors import Conflict, Refused
 from evalplatform_sdk.scoring.options import RunOptions
-from evals.executions.services.create import Order, Pick
+from evals.executions.services.create import LaunchParams, SelectedCase
 from evals.executions.services.start import start
 from evals.models import CaseVersion, Execution, JobResult
 
@@ -34,14 +34,14 @@ def rescore(
     chosen = options or (eval_run.options if eval_run else execution.plan.options)
     chosen = chosen.model_copy(update={"repeats": execution.plan.options.repeats})
 
-    def make_order() -> Order:
+    def make_params() -> LaunchParams:
         results = JobResult.objects.of(execution, actor)
         partial = execution.partial or results.count() < execution.total_count
         rows = results.values_list("case", "repeat", "transcript")
-        return Order(
+        return LaunchParams(
             revision=execution.revision,
             options=chosen,
-            picks=map(_corrected, _picks(results)),
+            cases=map(_corrected, _cases_as_run(results)),
             judge=judge or (eval_run and eval_run.judge) or execution.judge,
             answers="saved",
             saved={(case_id, repeat): pk for case_id, repeat, pk in rows},
@@ -52,7 +52,7 @@ def rescore(
     def request() -> object:
         return [str(execution.pk), chosen.dump(), judge and str(judge.pk)]
 
-    return start(actor, execution.project, make_order, key=idempotency_key, request=request)
+    return start(actor, execution.project, make_params, key=idempotency_key, request=request)
 
 
 def run_again(
@@ -69,15 +69,17 @@ def run_again(
         raise Refused("These answers were recorded elsewhere, so they cannot be run again.")
     options = RunOptions.parse(execution.plan.options.dump() | {"repeats": repeats})
     wanted = set(keys)
-    order = Order(
+    params = LaunchParams(
         revision=execution.revision,
         options=options,
-        picks=(p for p, _ in _picks(JobResult.objects.of(execution, actor)) if p.key in wanted),
+        cases=(
+            p for p, _ in _cases_as_run(JobResult.objects.of(execution, actor)) if p.key in wanted
+        ),
         judge=execution.judge,
         directory=None if directory is None else execution.plan.directory or directory,
         fields=_inherited(execution, Execution.Kind.RECHECK) | {"partial": True},
     )
-    return start(actor, execution.project, lambda: order)
+    return start(actor, execution.project, lambda: params)
 
 
 def _require_ended(actor: User, execution: Execution) -> None:
@@ -92,7 +94,7 @@ def _inherited(execution: Execution, kind: str) -> dict[str, Any]:
     return {name: getattr(execution, name) for name in names} | {"kind": kind, "source": execution}
 
 
-def _picks(results: QuerySet[JobResult]) -> Iterator[tuple[Pick, UUID]]:
+def _cases_as_run(results: QuerySet[JobResult]) -> Iterator[tuple[SelectedCase, UUID]]:
     """Each case as it ran, with the id of its latest version."""
     rows = results.filter(repeat=0).order_by("position")
     columns = ("case", "version", "case__key", "version__content", "case__current")
@@ -100,15 +102,15 @@ def _picks(results: QuerySet[JobResult]) -> Iterator[tuple[Pick, UUID]]:
     for pk, version, key, content, latest, *source in rows.values_list(
         *columns, *sources
     ).iterator():
-        yield Pick(pk, version, key, content, any(source)), latest
+        yield SelectedCase(pk, version, key, content, any(source)), latest
 
 
-def _corrected(picked: tuple[Pick, UUID]) -> Pick:
-    pick, latest = picked
-    if latest == pick.version_id:
-        return pick
+def _corrected(pair: tuple[SelectedCase, UUID]) -> SelectedCase:
+    selected, latest = pair
+    if latest == selected.version_id:
+        return selected
     content = CaseVersion.objects.get(pk=latest).content
     # An answer to another question says nothing about this one.
-    if content["messages"] != pick.content["messages"]:
-        return pick
-    return pick._replace(version_id=latest, content=content)
+    if content["messages"] != selected.content["messages"]:
+        return selected
+    return selected._replace(version_id=latest, content=content)

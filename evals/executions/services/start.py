@@ -1,4 +1,4 @@
-"""Starts what was frozen: once for a key, and not at all if no worker can be told."""
+"""Starts an execution: once for a key, and not at all if no worker can be told."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +9,7 @@ from evalplatform.accounts.models import AuditEvent, Project, User
 from evalplatform_sdk.lib.errors import Conflict, Invalid, QueueUnavailable
 from evalplatform_sdk.lib.values import digest
 from evals.engine.enqueue import enqueue
-from evals.executions.services.create import Order, freeze
+from evals.executions.services.create import LaunchParams, create_execution
 from evals.models import Execution
 from evals.models.deletion import erase_execution
 
@@ -19,13 +19,13 @@ MAX_KEY_LENGTH = 255
 def start(
     actor: User,
     project: Project,
-    make_order: Callable[[], Order],
+    make_params: Callable[[], LaunchParams],
     *,
     key: str = "",
     request: Callable[[], Any] = list,
     check: Callable[[Execution], None] | None = None,
 ) -> Execution:
-    """Freeze an order and wake a worker. `request` gives what a repeated `key` must ask again.
+    """Create an execution and wake a worker. `request` gives what a repeated `key` must ask again.
 
     `check` sees the frozen execution first, and undoes it by raising.
     Inside a caller's transaction the worker may find nothing yet. The sweeper then wakes another.
@@ -37,16 +37,16 @@ def start(
         return earlier
     try:
         with transaction.atomic():
-            order = make_order()
-            order.fields |= {"idempotency_key": key, "request_digest": asked}
-            execution = freeze(actor, order)
+            params = make_params()
+            params.fields |= {"idempotency_key": key, "request_digest": asked}
+            execution = create_execution(actor, params)
             if check:
                 check(execution)
     except IntegrityError:
         if earlier := _earlier(actor, project, key, asked):
             return earlier
         raise
-    if order.directory is None:  # The command line drains its own.
+    if params.directory is None:  # The command line drains its own.
         _enqueue_or_undo(execution)
     return execution
 

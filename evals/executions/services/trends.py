@@ -45,7 +45,7 @@ class SetUp(NamedTuple):
 
 
 def agents_by_activity(*, actor: User, project: Project) -> QuerySet[Agent]:
-    seen = Q(executions__in=Execution.objects.visible_to(actor).whole())
+    seen = Q(executions__in=Execution.objects.visible_to(actor).full_runs())
     agents = Agent.objects.visible_to(actor).filter(project=project)
     recent = agents.alias(evaluated_at=Max("executions__created_at", filter=seen))
     return recent.order_by(F("evaluated_at").desc(nulls_last=True), "name", "pk")
@@ -55,7 +55,7 @@ def trends(
     *, actor: User, agents: Sequence[Agent], summaries: bool = False
 ) -> dict[UUID, list[Trend]]:
     """Each agent's trends, one for each eval run or replayed set, the latest first."""
-    whole = Execution.objects.visible_to(actor).whole().filter(agent__in=agents)
+    whole = Execution.objects.visible_to(actor).full_runs().filter(agent__in=agents)
     executions = latest_of_each(WORK, whole, TREND_LENGTH).for_lists()
     if summaries:
         executions = executions.defer(None).defer(*Execution.BULKY)

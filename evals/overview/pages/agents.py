@@ -37,7 +37,7 @@ def agent_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     agent = open_record(request, agents, pk)
     revisions = agent.revisions.select_related("created_by").defer("content").order_by("-number")
     shown = paginate(request, revisions, 20)
-    whole = Execution.objects.visible_to(request.user).whole()
+    whole = Execution.objects.visible_to(request.user).full_runs()
     latest = gravest_by_revision(whole.filter(revision__in=list(shown)))
     trends = overview.trends(actor=actor, agents=[agent], summaries=True)[agent.pk]
     context = {

@@ -16,7 +16,7 @@ LISTED = 5
 @page()
 def home(request: PageRequest) -> HttpResponse:
     actor, project = request.user, request.project
-    entitled = project.pk in actor.standing.entitled
+    entitled = project.pk in actor.project_roles.entitled
     done = overview.set_up(actor=actor, project=project)
     if entitled and not done.launched:
         return render(request, "overview/first_run.html", {"done": done})
@@ -42,6 +42,6 @@ def home(request: PageRequest) -> HttpResponse:
     return render(request, "overview/home.html", context)
 
 
-def _is_well(standing: tuple[Agent, list[overview.Trend]]) -> bool:
-    latest = [trend.latest for trend in standing[1]]
+def _is_well(agent_trends: tuple[Agent, list[overview.Trend]]) -> bool:
+    latest = [trend.latest for trend in agent_trends[1]]
     return all(each.verdict == Execution.Verdict.PASSED and not each.worse_than for each in latest)

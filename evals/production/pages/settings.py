@@ -13,7 +13,7 @@ from evalplatform.web import PageRequest, page, posted, service_errors
 from evalplatform.web.forms import LongTextField
 from evals.models.traces import MAX_RETENTION_DAYS
 from evals.production.services.policy import check_masks, policy_of, set_policy
-from evals.production.services.upkeep import expired
+from evals.production.services.retention import expired
 from evals.production.traces.masking import Masker
 
 

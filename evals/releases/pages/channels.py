@@ -70,7 +70,7 @@ def channel_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     context = {
         "channel": channel,
         "events": [label for event, label in Event.choices if event in channel.events],
-        "is_orphaned": not channel.owner.standing.has(RoleName.VIEWER, channel.project_id),
+        "is_orphaned": not channel.owner.project_roles.has(RoleName.VIEWER, channel.project_id),
         "page": paginate(request, log.order_by("-created_at")),
         # A retry may be hours away, and a refresh would close what the reader has opened.
         "live": log.filter(state=Delivery.State.PENDING, failures=0).exists(),

@@ -22,7 +22,7 @@ from evalplatform_sdk.lib.errors import Conflict, DomainError, Refused
 from evals.models import Channel, Delivery
 from evals.releases.services import payloads
 from evals.releases.services.outbox import claim
-from evals.releases.services.transports import Outcome, Parcel, send
+from evals.releases.services.transports import Notification, Outcome, send
 
 logger = logging.getLogger(__name__)
 
@@ -74,13 +74,13 @@ def deliver_due() -> None:
             _log(sending[future], future.result())
 
 
-def _parcel(delivery: Delivery) -> Parcel:
+def _parcel(delivery: Delivery) -> Notification:
     channel = delivery.channel
     if not channel.enabled:
         raise Refused("Not sent: the channel is switched off.")
     if not Delivery.objects.visible_to(channel.owner).contains(delivery):
         raise Refused("Not sent: the channel's owner may no longer see what it is about.")
-    return Parcel(
+    return Notification(
         id=f"msg_{delivery.pk.hex}",
         kind=channel.kind,
         payload=delivery.payload,
@@ -94,11 +94,11 @@ def _reveal(secret: Secret | None) -> str:
     return secret.reveal().api_key if secret else ""
 
 
-def _attempt(parcel: Parcel) -> Outcome:
+def _attempt(notification: Notification) -> Outcome:
     try:
-        return send(parcel)
+        return send(notification)
     except Exception:  # The rest of the batch was sent, and must be logged as sent.
-        logger.exception("Delivery %s broke", parcel.id)
+        logger.exception("Delivery %s broke", notification.id)
         return Outcome("Something went wrong on the server. Its log has the cause.")
 
 

@@ -9,7 +9,7 @@ from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
-from evals.comparisons.services.comparisons import compare_whole
+from evals.comparisons.services.comparisons import compare_full_runs
 from evals.executions.services.launch import own_case_ids
 from evals.models import EvalRun, Execution, TestCase
 
@@ -77,7 +77,7 @@ def _compare(
     baseline: Execution, candidate: Execution, margin: float
 ) -> tuple[dict[str, object], str]:
     try:
-        comparison = compare_whole(baseline, candidate, margin)
+        comparison = compare_full_runs(baseline, candidate, margin)
     except Refused as error:
         return {}, str(error)
     found: dict[str, object] = {
@@ -97,7 +97,7 @@ def _compare(
 
 def _standing(eval_run: EvalRun, revision: Revision, cases: set[object]) -> Execution | None:
     """The latest whole execution of the eval run as it is now. An earlier, luckier one is not."""
-    executions = eval_run.executions.filter(revision=revision).whole().order_by("-created_at")
+    executions = eval_run.executions.filter(revision=revision).full_runs().order_by("-created_at")
     for execution in executions[:LOOK_BACK]:
         if _scored_as_now(execution, eval_run) and _cases_run(execution) == cases:
             return execution
@@ -138,6 +138,6 @@ def _why_missing(eval_run: EvalRun, revision: Revision, is_active: bool) -> str:
     executions = eval_run.executions.filter(revision=revision, partial=False)
     if executions.unfinished().exists():
         return f"Its execution on {which}{',' * is_active} has not finished."
-    if executions.whole().exists():
+    if executions.full_runs().exists():
         return f"Its cases or scoring changed since it ran on {which}. Run it again."
     return f"It has not run in full on {which}."

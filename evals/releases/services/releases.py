@@ -15,7 +15,7 @@ def record_release(
     if rule := rule_of(revision.agent):
         evidence = evidence_for(rule, revision, previous)
     else:
-        tried = Execution.objects.whole().filter(revision=revision).values("eval_run")
+        tried = Execution.objects.full_runs().filter(revision=revision).values("eval_run")
         eval_runs = EvalRun.objects.filter(pk__in=tried).order_by("created_at")
         gathered = (gather(eval_run, revision, previous) for eval_run in eval_runs)
         evidence = [e.model_copy(update={"obstacle": ""}) for e in gathered if e.execution_id]
@@ -35,7 +35,7 @@ def evidence_reader(actor: User, agent: Agent) -> Callable[[Release], list[Evide
     """Gives a release's evidence as this actor may see it, with no query for each release."""
     seen = visible_eval_runs(actor, agent)
     # Who might once have seen a deleted eval run is no longer known.
-    is_admin = actor.standing.has(RoleName.ADMIN, agent.project_id)
+    is_admin = actor.project_roles.has(RoleName.ADMIN, agent.project_id)
 
     def read(release: Release) -> list[Evidence]:
         shown = []

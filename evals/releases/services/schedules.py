@@ -13,7 +13,7 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid
 from evals.executions.services.create import make_plan
-from evals.executions.services.launch import order_for
+from evals.executions.services.launch import params_for
 from evals.models import EvalRun, Schedule, Tick
 from evals.releases.services import ticks
 from evals.releases.services.cron import Cron, parse_zone
@@ -134,6 +134,6 @@ def _save(actor: User, schedule: Schedule, changes: dict[str, Any], action: str)
 def _require_launchable(actor: User, schedule: Schedule) -> None:
     """Say now what the first tick would say in the night."""
     if schedule.eval_run:
-        make_plan(actor, order_for(actor, schedule.eval_run))
+        make_plan(actor, params_for(actor, schedule.eval_run))
     elif schedule.agent:
         require_visible(actor, schedule.agent)

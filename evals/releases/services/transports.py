@@ -21,7 +21,7 @@ TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Notification:
     id: str
     kind: str
     payload: Json
@@ -40,28 +40,31 @@ class Outcome:
     retry_after: float = 0
 
 
-def send(parcel: Parcel) -> Outcome:
-    return {"webhook": _send_signed, "slack": _send_chat, "email": _send_mail}[parcel.kind](parcel)
+def send(notification: Notification) -> Outcome:
+    return {"webhook": _send_signed, "slack": _send_chat, "email": _send_mail}[notification.kind](
+        notification
+    )
 
 
-def _send_signed(parcel: Parcel) -> Outcome:
+def _send_signed(notification: Notification) -> Outcome:
     # Signed anew at each attempt, since receivers refuse a signature that is five minutes old.
-    body, now = json.dumps(parcel.payload), datetime.now(UTC)
+    body, now = json.dumps(notification.payload), datetime.now(UTC)
     headers = {
-        "webhook-id": parcel.id,
+        "webhook-id": notification.id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(parcel.signing_key).sign(parcel.id, now, body),
+        "webhook-signature": Webhook(notification.signing_key).sign(notification.id, now, body),
     }
-    return _post(parcel.url, body, headers)
+    return _post(notification.url, body, headers)
 
 
-def _send_chat(parcel: Parcel) -> Outcome:
+def _send_chat(notification: Notification) -> Outcome:
     """Only `text`, which is all that Slack's look-alikes agree on."""
     title, text, url = (
-        html.escape(parcel.payload["data"][key], quote=False) for key in ("title", "text", "url")
+        html.escape(notification.payload["data"][key], quote=False)
+        for key in ("title", "text", "url")
     )
     message = {"text": f"*{title}*\n{text}\n<{url}|Open in evalplatform>", "unfurl_links": False}
-    return _post(parcel.url, json.dumps(message), {})
+    return _post(notification.url, json.dumps(message), {})
 
 
 def _post(address: str, body: str, headers: dict[str, str]) -> Outcome:
@@ -87,13 +90,16 @@ def _post(address: str, body: str, headers: dict[str, str]) -> Outcome:
     return Outcome(message, response.status, retry_after=retry_after(response.headers) or 0)
 
 
-def _send_mail(parcel: Parcel) -> Outcome:
-    data = parcel.payload["data"]
+def _send_mail(notification: Notification) -> Outcome:
+    data = notification.payload["data"]
     message = EmailMessage(
         subject=f"[evalplatform] {data['title']}",
         body=f"{data['title']}\n\n{data['text']}\n\n{data['url']}\n",
-        to=parcel.recipients,
-        headers={"Message-ID": f"<{parcel.id}@evalplatform>", "Auto-Submitted": "auto-generated"},
+        to=notification.recipients,
+        headers={
+            "Message-ID": f"<{notification.id}@evalplatform>",
+            "Auto-Submitted": "auto-generated",
+        },
     )
     try:
         message.send()

@@ -37,7 +37,7 @@ def backlog(*, actor: User, project: Project) -> list[Backlog]:
         execution.pk: Backlog(execution)
         for execution in executions.select_related("agent", "revision").order_by("-created_at")
     }
-    reviews = actor.standing.has(RoleName.REVIEWER, project.pk)
+    reviews = actor.project_roles.has(RoleName.REVIEWER, project.pk)
     for pk, name, sampled, n in groups:
         entry = entries[pk]
         entry.waiting += n

@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.models.standing import RANK
+from evalplatform.accounts.models.roles import RANK
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows, update_rows
@@ -208,7 +208,7 @@ def _deal(execution: Execution, ids: list[UUID], assignees: Sequence[User]) -> d
     """Each result goes to the assignee with the fewest so far, of those who may see it."""
     able: dict[UUID, list[int]] = defaultdict(list)
     for user in assignees:
-        is_reviewer = user.standing.has(RoleName.REVIEWER, execution.project_id)
+        is_reviewer = user.project_roles.has(RoleName.REVIEWER, execution.project_id)
         if not is_reviewer or not Execution.objects.visible_to(user).contains(execution):
             message = f"{user} cannot review this execution. Share its eval run with them first."
             raise Invalid(message, field="assignees")

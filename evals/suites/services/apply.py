@@ -16,8 +16,8 @@ from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.batches import save_cases
 from evals.cases.services.sets import ensure_set
 from evals.eval_runs.services import create_eval_run, update_eval_run
-from evals.executions.services.create import Order
-from evals.executions.services.launch import order_for
+from evals.executions.services.create import LaunchParams
+from evals.executions.services.launch import params_for
 from evals.executions.services.start import start
 from evals.models import EvalRun, EvalSet, Execution
 from evals.suites.services.overwrites import Edits, record_applied
@@ -41,7 +41,7 @@ def run_suite(
     if directory is None:
         refuse_environment(suite)
 
-    def make_order() -> Order:
+    def make_params() -> LaunchParams:
         # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
         project.lock()
         revision = _upsert_agent(actor, project, suite, local=directory is not None)
@@ -53,11 +53,11 @@ def run_suite(
         record_applied(actor, eval_run)
         for warning in edits.overwritten(eval_run):
             warn(warning)
-        order = order_for(actor, eval_run, revision)
-        order.directory, order.may_judge_itself = directory, False
-        return order
+        params = params_for(actor, eval_run, revision)
+        params.directory, params.may_judge_itself = directory, False
+        return params
 
-    return start(actor, project, make_order, key=idempotency_key, request=suite.dump, check=check)
+    return start(actor, project, make_params, key=idempotency_key, request=suite.dump, check=check)
 
 
 def refuse_environment(suite: Suite) -> None:

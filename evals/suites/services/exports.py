@@ -18,7 +18,7 @@ from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.registry import lookup
-from evals.executions.services.create import picks_by_id, picks_of
+from evals.executions.services.create import select_cases, select_cases_by_id
 from evals.models import EvalRun, TestCase
 
 NOTE = "No key is in this file. On another installation, add `api_key_env` or `headers`."
@@ -58,10 +58,10 @@ def export_eval_run(
 def _cases(actor: User, eval_run: EvalRun) -> list[Case]:
     visible = TestCase.objects.visible_to(actor).filter(project=eval_run.project_id)
     if eval_run.case_ids is None:
-        picks = picks_of(visible.filter(eval_set=eval_run.eval_set_id).in_order())
+        cases = select_cases(visible.filter(eval_set=eval_run.eval_set_id).in_order())
     else:
-        picks = picks_by_id(visible, map(UUID, eval_run.case_ids))
-    return [Case.model_validate(pick.content | {"key": pick.key}) for pick in picks]
+        cases = select_cases_by_id(visible, map(UUID, eval_run.case_ids))
+    return [Case.model_validate(selected.content | {"key": selected.key}) for selected in cases]
 
 
 def _agent(revision: Revision) -> Json:

@@ -16,7 +16,7 @@ Model = TypeVar("Model", bound=BaseModel)
 UNLISTED_KEY = "secret_id"
 
 
-class Misfit(Invalid):
+class PathError(Invalid):
     """A fault at a path of keys, from which the caller can tell its line."""
 
     def __init__(self, path: KeyPath, cause: str) -> None:
@@ -29,22 +29,24 @@ def check_keys(node: Any, known: Iterable[str], path: KeyPath = ()) -> None:
     accepted = list(known)
     known = [key for key in accepted if key != UNLISTED_KEY]
     if not isinstance(node, dict):
-        raise Misfit(path, f"give keys and their values, such as `{known[0]}: ...`.")
+        raise PathError(path, f"give keys and their values, such as `{known[0]}: ...`.")
     for key in node:
         if key == "api_key":
-            raise Misfit((*path, key), "keep keys out of files: name a variable in `api_key_env`.")
+            raise PathError(
+                (*path, key), "keep keys out of files: name a variable in `api_key_env`."
+            )
         if key not in accepted:
-            raise Misfit((*path, key), f"unknown key. {nearest(key, known)}")
+            raise PathError((*path, key), f"unknown key. {nearest(key, known)}")
 
 
 def build(model: type[Model], node: Any, path: KeyPath = ()) -> Model:
     try:
         return model.model_validate(conform(node, model, path))
     except ValidationError as error:
-        raise misfit(error, node, path) from None
+        raise path_error(error, node, path) from None
 
 
-def misfit(error: ValidationError, node: Any, path: KeyPath = ()) -> Misfit:
+def path_error(error: ValidationError, node: Any, path: KeyPath = ()) -> PathError:
     # Of a union's branches, the one that got furthest is the one that was meant.
     faults = error.errors(include_url=False, include_input=False)
     field = faults[0]["loc"][:1]
@@ -55,11 +57,11 @@ def misfit(error: ValidationError, node: Any, path: KeyPath = ()) -> Misfit:
         ):
             path, node = (*path, step), node[step]  # type: ignore[index]
     if fault["type"] == "missing":
-        return Misfit(path, f"`{fault['loc'][-1]}` is missing.")
+        return PathError(path, f"`{fault['loc'][-1]}` is missing.")
     if fault["type"] == "model_type":
-        return Misfit(path, "give keys and their values.")
+        return PathError(path, "give keys and their values.")
     cause = fault["msg"].removeprefix("Value error, ").removeprefix("Input ").rstrip(".")
-    return Misfit(path, f"{cause}.")
+    return PathError(path, f"{cause}.")
 
 
 def conform(node: Any, annotation: Any, path: KeyPath = ()) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from evalplatform_sdk.files.bounds import broken_limit, past_limit
-from evalplatform_sdk.files.conform import KeyPath, Misfit, build, conform
+from evalplatform_sdk.files.conform import KeyPath, PathError, build, conform
 from evalplatform_sdk.files.json_reader import json_in
 from evalplatform_sdk.files.messages import in_usual_form
 from evalplatform_sdk.files.scalars import Bare, Spelled, as_json, as_text, is_null
@@ -152,7 +152,7 @@ def _function(item: Any, path: KeyPath) -> FunctionSpec:
     try:
         known = lookup(spec.id).model_fields
     except Invalid as error:
-        raise Misfit(path, str(error)) from None
+        raise PathError(path, str(error)) from None
     if not spec.config:
         return spec
     # Only the function knows whether `value: 1.10` is a number or a text.
@@ -174,7 +174,7 @@ def check_functions(
         check_specs(specs, shared)
     except Invalid as error:
         _, position, *keys = error.field.removesuffix(".*").split(".")
-        raise Misfit((*path_of(int(position)), *keys), str(error)) from None
+        raise PathError((*path_of(int(position)), *keys), str(error)) from None
 
 
 def _may_be_text(value: Any) -> bool:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
 
-from evalplatform_sdk.files import foreign
+from evalplatform_sdk.files import importers
 from evalplatform_sdk.files.columns import candidates, listed, simplified
 from evalplatform_sdk.files.csv_reader import read_csv
 from evalplatform_sdk.files.fields import is_conversation, unpacked
@@ -52,7 +52,7 @@ def is_workbook(data: bytes) -> bool:
 
 def _from_cells(table: Table) -> Table:
     if EXACT_COLUMN not in table.columns:
-        return foreign.adapted(table)
+        return importers.adapted(table)
     table.columns.remove(EXACT_COLUMN)
     for place, fields in table.records:
         exact = unpacked(fields.pop(EXACT_COLUMN, {}))
@@ -72,11 +72,11 @@ def _from_values(values: Iterable[tuple[str, Any]]) -> Table:
     values = iter(values)
     first = list(islice(values, 2))
     if len(first) == 1 and isinstance(document := first[0][1], dict):
-        if table := foreign.from_document(document):
+        if table := importers.from_document(document):
             return table
         first = _cases_inside(document) or _by_column(document) or first
     records = (_record(place, value) for place, value in chain(first, values))
-    return foreign.adapted(Table.of(records))
+    return importers.adapted(Table.of(records))
 
 
 def _cases_inside(document: dict[str, Any]) -> list[tuple[str, Any]]:

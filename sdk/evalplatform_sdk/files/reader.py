@@ -6,13 +6,13 @@ from typing import Self
 
 from pydantic import Field
 
-from evalplatform_sdk.files.doubts import doubts
 from evalplatform_sdk.files.formats import read_table
 from evalplatform_sdk.files.keys import assign_keys
 from evalplatform_sdk.files.nested import offer_inner_keys
 from evalplatform_sdk.files.records import CaseBuilder, check_unique
 from evalplatform_sdk.files.source import located
 from evalplatform_sdk.files.table import Table
+from evalplatform_sdk.files.warnings import find_warnings
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.scoring.cases import Case
@@ -71,7 +71,7 @@ def cases_of(table: Table, choices: Choices) -> CaseFile:
     builder = CaseBuilder(table, mapping)
     cases = [builder.case(record) for record in table.records]
     check_unique(cases, table.records)
-    warnings = table.warnings + doubts(table, mapping, choices.columns)
+    warnings = table.warnings + find_warnings(table, mapping, choices.columns)
     # The columns that we made for another tool's checks are not in the user's file.
     shown = {"input", *choices.columns}
     own = {part: name for part, name in mapping.items() if part in shown or name not in table.added}

@@ -4,7 +4,6 @@ from collections import defaultdict
 from typing import Any
 
 from evalplatform_sdk.files.columns import find_column, listed, simplified
-from evalplatform_sdk.files.doubts import doubts_about_rows
 from evalplatform_sdk.files.fields import read_conversation, unpacked
 from evalplatform_sdk.files.keys import assign_keys
 from evalplatform_sdk.files.reader import Choices
@@ -12,6 +11,7 @@ from evalplatform_sdk.files.records import CaseBuilder
 from evalplatform_sdk.files.scalars import as_text, is_null
 from evalplatform_sdk.files.source import located
 from evalplatform_sdk.files.table import Record, Table
+from evalplatform_sdk.files.warnings import row_warnings
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.runtime.formats import recorded_run
@@ -40,7 +40,7 @@ def read_recorded(
     if from_opening:
         mapping["input"] = columns.messages
     builder = CaseBuilder(table, mapping, reserved)
-    table.warnings += doubts_about_rows(table, mapping)
+    table.warnings += row_warnings(table, mapping)
     builder.holds_conversations = False
     cases = [builder.case(record) for record in table.records]
     cases = assign_keys(map(_opening, cases) if from_opening else cases)

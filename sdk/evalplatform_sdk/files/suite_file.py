@@ -6,14 +6,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from evalplatform_sdk.files.columns import PARTS, nearest
-from evalplatform_sdk.files.conform import KeyPath, Misfit, build, check_keys, conform, misfit
+from evalplatform_sdk.files.conform import (
+    KeyPath,
+    PathError,
+    build,
+    check_keys,
+    conform,
+    path_error,
+)
 from evalplatform_sdk.files.fields import check_functions, read_functions
 from evalplatform_sdk.files.reader import Choices, cases_of, open_table
 from evalplatform_sdk.files.recorded import AnswerColumns, read_recorded
 from evalplatform_sdk.files.scalars import as_text, is_null
 from evalplatform_sdk.files.source import decode, located, read_path
 from evalplatform_sdk.files.suite import Name, Suite, SuiteChatAgent
-from evalplatform_sdk.files.suite_doubts import doubts
+from evalplatform_sdk.files.suite_warnings import find_warnings
 from evalplatform_sdk.files.table import Record, Table, placed
 from evalplatform_sdk.files.yaml_reader import line_of, parse_yaml
 from evalplatform_sdk.lib.errors import Invalid
@@ -48,7 +55,7 @@ def load_suite(path: Path | str) -> Suite:
             raise Invalid("is empty.")
     try:
         return _suite(document, path)
-    except Misfit as error:
+    except PathError as error:
         line = line_of(document, error.path)
         raise Invalid(f"{path}: line {line}: {error}", field=error.field) from None
 
@@ -57,7 +64,7 @@ def _suite(document: Any, path: Path) -> Suite:
     check_keys(document, SUITE_KEYS)
     for key in ("name", "agent", "cases"):
         if is_null(document.get(key)):
-            raise Misfit((), f"`{key}` is missing.")
+            raise PathError((), f"`{key}` is missing.")
     apart = ("agent", "cases", "functions")
     values = conform({k: v for k, v in document.items() if k not in apart}, Suite)
     shared = values["config"] if isinstance(values.get("config"), dict) else {}
@@ -71,10 +78,10 @@ def _suite(document: Any, path: Path) -> Suite:
     try:
         suite = Suite.model_validate({"repeats": _recorded_repeats(values) or 1} | values)
     except ValidationError as error:
-        raise misfit(error, document) from None
+        raise path_error(error, document) from None
     if suite.answers and suite.repeats != (recorded := _recorded_repeats(values)):
-        raise Misfit(("repeats",), f"the recorded answers give {recorded}. Leave it out.")
-    return suite.model_copy(update={"warnings": [*suite.warnings, *doubts(suite)]})
+        raise PathError(("repeats",), f"the recorded answers give {recorded}. Leave it out.")
+    return suite.model_copy(update={"warnings": [*suite.warnings, *find_warnings(suite)]})
 
 
 def _functions(owner: Any, shared: Json, path: KeyPath) -> list[FunctionSpec]:
@@ -84,10 +91,10 @@ def _functions(owner: Any, shared: Json, path: KeyPath) -> list[FunctionSpec]:
     path = (*path, "functions")
     try:
         specs = read_functions(owner["functions"], path)
-    except Misfit:
+    except PathError:
         raise
     except Invalid as error:
-        raise Misfit(path, str(error)) from None
+        raise PathError(path, str(error)) from None
     check_functions(specs, shared, lambda position: (*path, position))
     return specs
 
@@ -99,22 +106,22 @@ def _recorded_repeats(values: Json) -> int:
 def _agent(node: Any) -> tuple[AgentIdentity, Value]:
     path: KeyPath = ("agent",)
     if not isinstance(node, dict):
-        raise Misfit(path, "give its `name`, its `kind` and what that kind needs.")
+        raise PathError(path, "give its `name`, its `kind` and what that kind needs.")
     kind = as_text(node.get("kind", "chat"))
     if kind not in AGENT_KINDS:
-        raise Misfit((*path, "kind"), f"unknown kind `{kind}`. {nearest(kind, AGENT_KINDS)}")
+        raise PathError((*path, "kind"), f"unknown kind `{kind}`. {nearest(kind, AGENT_KINDS)}")
     spec, shared = AGENT_KINDS[kind], AgentIdentity.model_fields
     for key in node:
         owners = [name for name, other in AGENT_KINDS.items() if key in other.model_fields]
         if owners and kind not in owners and key not in shared:
-            raise Misfit((*path, key), f"this is a key of `kind: {owners[0]}`, not of `{kind}`.")
+            raise PathError((*path, key), f"this is a key of `kind: {owners[0]}`, not of `{kind}`.")
     check_keys(node, dict.fromkeys([*shared, *spec.model_fields]), path)
     identity = build(AgentIdentity, {k: v for k, v in node.items() if k in shared}, path)
     agent = build(spec, {k: v for k, v in node.items() if k not in shared}, path)
     try:
         check_spec(agent)
     except Invalid as error:
-        raise Misfit((*path, error.field or ""), str(error)) from None
+        raise PathError((*path, error.field or ""), str(error)) from None
     return identity, agent
 
 
@@ -141,11 +148,11 @@ def _cases(node: Any, path: Path, answers: AnswerColumns | None) -> Json:
 
 def _inline_table(items: list[Any], path: Path, answer_columns: list[str]) -> Table:
     if not items:
-        raise Misfit(("cases",), "give at least one case.")
+        raise PathError(("cases",), "give at least one case.")
     for index, item in enumerate(items):
         check_keys(item, ["input", *INLINE_KEYS, *answer_columns], ("cases", index))
         if "input" not in item and not answer_columns:
-            raise Misfit(("cases", index), "`input` is missing.")
+            raise PathError(("cases", index), "`input` is missing.")
     with located(str(path)):
         return Table.of(Record(place, item) for place, item in placed(items))
 
@@ -155,9 +162,11 @@ def _case_file(node: Any, folder: Path) -> tuple[Path, Choices]:
     check_keys(node, ["file", "sheet", "encoding", *PARTS], ("cases",))
     given = {key: "" if is_null(value) else as_text(value) for key, value in node.items()}
     if not given.get("file"):
-        raise Misfit(("cases",), "give a list of cases, or the `file` that holds them.")
+        raise PathError(("cases",), "give a list of cases, or the `file` that holds them.")
     path = folder / given.pop("file")
     if not path.is_file():
-        raise Misfit(("cases", "file"), f"there is no file {path}. Paths start at the suite file.")
+        raise PathError(
+            ("cases", "file"), f"there is no file {path}. Paths start at the suite file."
+        )
     sheet, encoding = given.pop("sheet", ""), given.pop("encoding", "")
     return path, Choices(columns=given, sheet=sheet, encoding=encoding)

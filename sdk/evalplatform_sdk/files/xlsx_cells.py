@@ -1,4 +1,4 @@
-"""A workbook's cell as text: as its author sees it, or else with a doubt."""
+"""A workbook's cell as text: as its author sees it, or else with a warning."""
 
 import re
 from datetime import date, datetime, time, timedelta

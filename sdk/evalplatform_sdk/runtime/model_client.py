@@ -18,7 +18,7 @@ from evalplatform_sdk.runtime.clock import allowance
 from evalplatform_sdk.runtime.completion import Completion, Unfinished
 from evalplatform_sdk.runtime.errors import CallFailed, Halt
 from evalplatform_sdk.runtime.keys import Keys
-from evalplatform_sdk.runtime.limits.gate import Gate
+from evalplatform_sdk.runtime.limits.concurrency import ConcurrencyLimiter
 from evalplatform_sdk.runtime.messages import Message, Usage
 from evalplatform_sdk.runtime.retries import Retries, retry_after
 from evalplatform_sdk.runtime.specs import Endpoint, Tool
@@ -54,8 +54,10 @@ class _Refused(Exception):
 
 
 class ModelClient:
-    def __init__(self, model: Endpoint, *, http: Client, keys: Keys, gate: Gate) -> None:
-        self.gate = gate
+    def __init__(
+        self, model: Endpoint, *, http: Client, keys: Keys, limiter: ConcurrencyLimiter
+    ) -> None:
+        self.limiter = limiter
         self._model = model
         self._http = http
         self._keys = keys
@@ -175,7 +177,7 @@ class ModelClient:
             headers = {self._format.KEY_HEADER: credentials.api_key} | credentials.headers
             credentials = Credentials(headers=headers, query=credentials.query)
         guess = len(body) // BYTES_PER_TOKEN
-        sent_at = await self.gate.enter(guess)
+        sent_at = await self.limiter.enter(guess)
         correction = 0
         try:
             response = await self._send(url, body, credentials, patience)
@@ -186,10 +188,10 @@ class ModelClient:
         except _Refused as refusal:
             correction = -guess
             self._check_patience(refusal, retries)
-            await self.gate.refused(sent_at, refusal.wait)
+            await self.limiter.refused(sent_at, refusal.wait)
             raise
         finally:
-            self.gate.leave(correction)
+            self.limiter.leave(correction)
 
     def _check_patience(self, refusal: _Refused, retries: Retries) -> None:
         now = time.monotonic()

@@ -14,12 +14,12 @@ from evalplatform_sdk.runtime.clock import deadline
 from evalplatform_sdk.runtime.completion import Completion
 from evalplatform_sdk.runtime.errors import CallFailed, Diverged, Halt
 from evalplatform_sdk.runtime.keys import Keys, Secrets
-from evalplatform_sdk.runtime.kinds import Speaker
-from evalplatform_sdk.runtime.kinds.chat import ChatSpeaker
-from evalplatform_sdk.runtime.kinds.command import CommandSpeaker
+from evalplatform_sdk.runtime.kinds import AgentAdapter
+from evalplatform_sdk.runtime.kinds.chat import ChatAdapter
+from evalplatform_sdk.runtime.kinds.command import CommandAdapter
 from evalplatform_sdk.runtime.kinds.exchange import Exchange
 from evalplatform_sdk.runtime.kinds.processes import ProcessPool
-from evalplatform_sdk.runtime.limits.gate import Gate
+from evalplatform_sdk.runtime.limits.concurrency import ConcurrencyLimiter
 from evalplatform_sdk.runtime.limits.stores import LocalStore, RedisStore
 from evalplatform_sdk.runtime.messages import Failure, Message, Run
 from evalplatform_sdk.runtime.model_client import ModelClient
@@ -73,7 +73,7 @@ class Runtime:
         await asyncio.gather(
             self.http.close(),
             *(pool.close() for pool in self._pools.values()),
-            *(client.gate.close() for _, client in self._models),
+            *(client.limiter.close() for _, client in self._models),
         )
         await self._store.close()
 
@@ -140,30 +140,30 @@ class Runtime:
             check_replayable(agent, task.tool_mode)
             recording = Recording(task.reference, turns)
         history: list[Message] = []
-        with closing(self._speaker(agent, task, progress, recording, fallback)) as speaker:
+        with closing(self._adapter(agent, task, progress, recording, fallback)) as adapter:
             for turn in turns:
                 history += turn.given
                 progress.messages += turn.given
                 start = len(progress.messages)
                 if recording:
                     recording.next_turn()
-                await speaker.answer(history, turn)
+                await adapter.answer(history, turn)
                 said = progress.messages[start:]
                 if only_thinking(said):
                     raise CallFailed("The agent thought, but gave no answer.", code="unfinished")
                 history += turn.recorded or said
 
-    def _speaker(
+    def _adapter(
         self,
         agent: AgentSpec,
         task: Task,
         progress: Progress,
         recording: Recording | None,
         fallback: bool,
-    ) -> Speaker:
+    ) -> AgentAdapter:
         match agent:
             case ChatAgent():
-                return ChatSpeaker(
+                return ChatAdapter(
                     agent,
                     progress,
                     recording,
@@ -174,14 +174,14 @@ class Runtime:
                 )
             case HttpAgent():
                 from evalplatform_sdk.runtime.kinds.http import (
-                    HttpSpeaker,  # Only this kind needs JMESPath.
+                    HttpAdapter,  # Only this kind needs JMESPath.
                 )
 
                 exchange = Exchange(task, progress, recording)
-                return HttpSpeaker(agent, exchange, progress, self._services)
+                return HttpAdapter(agent, exchange, progress, self._services)
             case CommandAgent():
                 exchange = Exchange(task, progress, recording)
-                return CommandSpeaker(agent, exchange, progress, self._pool(agent))
+                return CommandAdapter(agent, exchange, progress, self._pool(agent))
         raise NotEvaluable("A recorded agent's answers were made elsewhere; it cannot be run.")
 
     def _model(self, endpoint: Endpoint) -> ModelClient:
@@ -189,8 +189,8 @@ class Runtime:
         for known, client in self._models:
             if known is endpoint or known == endpoint:
                 return client
-        gate = Gate(endpoint, self._store)
-        client = ModelClient(endpoint, http=self.http, keys=self._keys, gate=gate)
+        limiter = ConcurrencyLimiter(endpoint, self._store)
+        client = ModelClient(endpoint, http=self.http, keys=self._keys, limiter=limiter)
         self._models.append((endpoint, client))
         return client
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case, FunctionSpec
+from evalplatform_sdk.scoring.function_set import FunctionSet, build_entries
 from evalplatform_sdk.scoring.functions.budgets import MaxCost
-from evalplatform_sdk.scoring.lineup import Lineup, build_entries
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.wording import listed
 
@@ -26,14 +26,14 @@ def check_specs(specs: Iterable[FunctionSpec], config: Json) -> Needs:
 
 def check_cases(options: RunOptions, cases: Iterable[Case]) -> Needs:
     """Refuse cases that cannot be scored, naming them."""
-    lineup = Lineup(options)
+    function_set = FunctionSet(options)
     judge = cost = False
     unscored: list[str] = []
     lacking: dict[tuple[str, str], list[str]] = defaultdict(list)
     for number, case in enumerate(cases, 1):
         label = case.name or case.key or f"#{number}"
         try:
-            entries = lineup.of(case)
+            entries = function_set.of(case)
         except Invalid as error:
             raise Invalid(f"Case {label}: {error}", field="cases") from None
         if not entries:

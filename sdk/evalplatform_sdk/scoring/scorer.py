@@ -12,7 +12,7 @@ from evalplatform_sdk.runtime.messages import Failure, Run
 from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.scoring.aggregate import combine, reaches
 from evalplatform_sdk.scoring.cases import Case
-from evalplatform_sdk.scoring.lineup import Entry, Lineup
+from evalplatform_sdk.scoring.function_set import Entry, FunctionSet
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
 from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
@@ -35,7 +35,7 @@ class Scorer:
         self._agent = agent
         self._options = options
         self._context = context
-        self._lineup: Lineup | None = None
+        self._function_set: FunctionSet | None = None
 
     def calls_out(self, case: Case) -> bool:
         """Whether scoring the case waits on a judge, a webhook or a plugin."""
@@ -73,8 +73,8 @@ class Scorer:
         return score.model_copy(update={"warnings": warnings})
 
     def _entries(self, case: Case) -> list[Entry]:
-        self._lineup = self._lineup or Lineup(self._options)
-        if entries := self._lineup.of(case):
+        self._function_set = self._function_set or FunctionSet(self._options)
+        if entries := self._function_set.of(case):
             return entries
         raise Invalid("The case has no eval function.")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from evalplatform_sdk.runtime.specs import AgentSpec, HttpAgent
-from evalplatform_sdk.scoring.lineup import Entry
+from evalplatform_sdk.scoring.function_set import Entry
 from evalplatform_sdk.scoring.protocol import Sample
 from evalplatform_sdk.scoring.results import CaseScore
 from evalplatform_sdk.stats.wording import count

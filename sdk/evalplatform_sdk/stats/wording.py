@@ -113,7 +113,7 @@ def p_value(p: float) -> str:
     return f"p = {p:.3f}" if p < 0.1 else f"p = {p:.2f}"
 
 
-def standing(passes: int, errors: int, trials: int) -> str:
+def describe_trials(passes: int, errors: int, trials: int) -> str:
     """How one case did on one side."""
     if trials == 1:
         return "error" if errors else "passed" if passes else "failed"
@@ -122,8 +122,8 @@ def standing(passes: int, errors: int, trials: int) -> str:
 
 def standings(case: CaseChange) -> tuple[str, str]:
     return (
-        standing(case.baseline_passes, case.baseline_errors, case.baseline_trials),
-        standing(case.candidate_passes, case.candidate_errors, case.candidate_trials),
+        describe_trials(case.baseline_passes, case.baseline_errors, case.baseline_trials),
+        describe_trials(case.candidate_passes, case.candidate_errors, case.candidate_trials),
     )
 
 

@@ -157,7 +157,7 @@ def test_the_querysets_agree_with_the_plain_model(seed, project, admin):
     entitled = project.organization.evals_enabled = seed != 5
     project.organization.save()
     for person in world.people:
-        user = world.rows[person].remember_standing()
+        user = world.rows[person].remember_roles()
         for method, rule, kinds in RULES:
             for kind in kinds:
                 found = list(getattr(kind.objects, method)(user))

@@ -32,8 +32,10 @@ def test_a_user_joins_the_owners_project_or_a_new_organizations(db, client):
         "Default": "editor",
         "Second": "admin",
     }
-    assert [*authenticate(run(token, "reviewer")).standing.roles.values()] == ["editor"]
-    assert [*authenticate(run(token, "reviewer --org Second")).standing.roles.values()] == ["admin"]
+    assert [*authenticate(run(token, "reviewer")).project_roles.by_project.values()] == ["editor"]
+    assert [
+        *authenticate(run(token, "reviewer --org Second")).project_roles.by_project.values()
+    ] == ["admin"]
 
 
 @pytest.mark.parametrize("line", ["'two words'", "reviewer --email nonsense", "reviewer --org ' '"])

@@ -41,7 +41,7 @@ class TestWithARealServer:
 
     def test_a_mapped_client_acts_as_its_machine_account(self, oidc_server, machine, project):
         actor = authenticate(oidc_server.client_token())
-        assert (actor, actor.standing.roles) == (machine, {project.pk: "editor"})
+        assert (actor, actor.project_roles.by_project) == (machine, {project.pk: "editor"})
 
     def test_an_unknown_client_gets_nothing(self, oidc_server):
         assert "no account" in refusal(oidc_server.client_token("unmapped"))

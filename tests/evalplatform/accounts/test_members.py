@@ -67,7 +67,7 @@ def test_a_member_who_is_removed_and_rejoins_starts_afresh(admin, editor, projec
 def test_an_admin_adds_colleagues_but_no_strangers(admin, editor, stranger, machine, project):
     other = create_project(actor=admin, organization=project.organization, name="Other")
     members.add_member(actor=admin, project=other, user=editor, role="viewer")
-    assert editor.standing.roles[other.pk] == "viewer"
+    assert editor.project_roles.by_project[other.pk] == "viewer"
     for user in (stranger, machine):
         with pytest.raises(NotFound):
             members.add_member(actor=admin, project=other, user=user, role="viewer")
@@ -119,7 +119,7 @@ def test_an_admin_creates_a_project_whose_name_is_free(admin, editor, project):
     with pytest.raises(Forbidden):
         create_project(actor=editor, organization=project.organization, name="Other")
     other = create_project(actor=admin, organization=project.organization, name="Other")
-    assert (admin.standing.roles[other.pk], other.roles.count()) == ("admin", 4)
+    assert (admin.project_roles.by_project[other.pk], other.roles.count()) == ("admin", 4)
     with pytest.raises(Invalid, match="already has"):
         rename_project(actor=admin, project=other, name=project.name)
 

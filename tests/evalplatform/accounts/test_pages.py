@@ -36,7 +36,7 @@ def test_the_last_admin_is_told_what_to_do_first(console, admin):
 def test_a_new_project_opens_and_takes_colleagues(console, editor, project):
     console.post("/settings/project/new", {"name": "Next", "organization": project.organization_id})
     console.post("/settings/members/add", {"user": editor.pk, "role": "reviewer"})
-    assert editor.standing.roles[Project.objects.get(name="Next").pk] == "reviewer"
+    assert editor.project_roles.by_project[Project.objects.get(name="Next").pk] == "reviewer"
 
 
 def test_the_sharing_page_saves_mode_grants_and_run_visibility(console, admin, viewer, project):

@@ -161,5 +161,5 @@ def test_a_mistake_on_the_invitation_page_does_not_use_the_link_up(client, admin
     assert "valid username" in client.post(link, form | {"username": "new comer"}).text
     assert "match" in client.post(link, form | {"password2": "another"}).text
     client.post(link, form)
-    assert who(client).standing.roles == {project.pk: "viewer"}
+    assert who(client).project_roles.by_project == {project.pk: "viewer"}
     assert Client().post(link, form | {"username": "second"}).status_code == 404

@@ -50,7 +50,7 @@ def test_an_invitation_makes_an_account_under_a_free_name(client, visit_issuer, 
         f"{admin.username}-2",
         f"{admin.username}@example.com",
     )
-    assert (joined.standing.roles, joined.has_usable_password()) == (
+    assert (joined.project_roles.by_project, joined.has_usable_password()) == (
         {project.pk: "reviewer"},
         False,
     )

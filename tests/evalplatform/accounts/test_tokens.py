@@ -12,7 +12,7 @@ def test_a_token_acts_as_its_user_in_its_project_alone(admin, project):
     other = create_project(actor=admin, organization=project.organization, name="Other")
     _, secret = create_token(actor=admin, project=project, name="Laptop")
     actor = authenticate(secret)
-    assert (actor, actor.standing.projects()) == (admin, {project.pk})
+    assert (actor, actor.project_roles.projects()) == (admin, {project.pk})
     with pytest.raises(Forbidden):
         create_token(actor=actor, project=other, name="Wider")
     with pytest.raises(Forbidden):

@@ -10,7 +10,7 @@ from google.rpc.status_pb2 import Status
 from agents.models import Agent, Transcript
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import OpenTrace, Span
-from evals.production.services import upkeep
+from evals.production.services import retention
 from tests.support.factories import AgentFactory, member
 from tests.support.spans import Exporter, answers, calls, chat, exchange, export, says, span
 
@@ -38,11 +38,11 @@ def test_spans_that_come_late_twice_and_out_of_order_make_one_transcript(exporte
 
 def test_a_trace_whose_root_never_comes_ends_once_it_is_quiet(exporter):
     exporter.send(FIRST, SECOND, span(2, chat([QUESTION]), trace=OTHER, error="Down"))
-    upkeep.end_quiet_traces()
+    retention.end_quiet_traces()
     assert set(Transcript.objects.values_list("status", flat=True)) == {"running"}
 
     Transcript.objects.update(updated_at=timezone.now() - timedelta(minutes=2))
-    upkeep.end_quiet_traces()
+    retention.end_quiet_traces()
 
     assert dict(Transcript.objects.values_list("output", "status")) == {
         "Sent.": "completed",
@@ -53,7 +53,7 @@ def test_a_trace_whose_root_never_comes_ends_once_it_is_quiet(exporter):
 def test_a_span_that_comes_after_its_trace_was_closed_loses_nothing(exporter):
     exporter.send(span(1), FIRST, SECOND)
     OpenTrace.objects.update(last_span_at=timezone.now() - timedelta(days=2))
-    upkeep.purge()
+    retention.purge()
 
     assert "closed" in exporter.send(FIRST)["errorMessage"]
     assert (Transcript.objects.get().output, Span.objects.count()) == ("Sent.", 0)

@@ -6,7 +6,7 @@ from django.utils import timezone
 from agents.models import Transcript
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import Span, TestCase, TranscriptPolicy
-from evals.production.services.upkeep import purge
+from evals.production.services.retention import purge
 from evals.production.traces.masking import PRESETS, Masker
 from tests.support import jobs
 from tests.support.api import faulty_places

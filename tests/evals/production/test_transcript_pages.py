@@ -14,15 +14,15 @@ def agent(client, project, editor):
 
 
 def test_filters_narrow_the_list_and_evals_are_left_out_until_asked_for(client, agent):
-    TranscriptFactory(agent=agent, run=answered("Parcel?", "Tomorrow."), session_id="s")
+    TranscriptFactory(agent=agent, run=answered("Notification?", "Tomorrow."), session_id="s")
     finished(["pass"], agent=agent)
     other = TranscriptFactory(
         agent=AgentFactory(project=agent.project, created_by=agent.created_by), status="failed"
     )
     wanted = {
-        "": ["Hello?", "Parcel?"],
-        "q=tomorrow": ["Parcel?"],
-        "session_id=s": ["Parcel?"],
+        "": ["Hello?", "Notification?"],
+        "q=tomorrow": ["Notification?"],
+        "session_id=s": ["Notification?"],
         "trigger=eval": ["Question 0"],
         "status=failed": ["Hello?"],
         f"agent={other.agent_id}": ["Hello?"],

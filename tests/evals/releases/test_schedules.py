@@ -14,8 +14,8 @@ from evals.executions.services import control
 from evals.models import Delivery, Execution, Schedule, Tick
 from evals.releases.services.channels import create_channel
 from evals.releases.services.deliveries import deliver_due
-from evals.releases.services.housekeeping import forget_old
 from evals.releases.services.notices import announce_due
+from evals.releases.services.retention import forget_old
 from evals.releases.services.ticks import fire_due
 from tests.support.api import Api
 from tests.support.factories import TranscriptFactory

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalplatform_sdk.files.foreign.assertion_cells import split_items
+from evalplatform_sdk.files.importers.assertion_cells import split_items
 from evalplatform_sdk.files.sheets import csv_chunks
 from evalplatform_sdk.runtime.messages import Message, Run
 from evalplatform_sdk.scoring.protocol import Sample

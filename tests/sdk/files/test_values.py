@@ -160,9 +160,9 @@ def test_a_formatted_cell_is_read_as_shown_or_else_reported(value, style, text, 
         ("a.jsonl", '{"input": [{"role": "user", "content": [{"type": "image"}]}]}', "images"),
     ],
 )
-def test_a_value_that_may_have_been_meant_otherwise_is_reported(name, text, doubt):
+def test_a_value_that_may_have_been_meant_otherwise_is_reported(name, text, warning):
     [warning] = read(text, name).warnings
-    assert doubt in warning
+    assert warning in warning
 
 
 def test_a_key_inside_an_object_can_be_chosen_as_a_column():

@@ -84,7 +84,7 @@ async def test_a_call_that_is_given_up_frees_its_slot(workers, provider):
 async def test_a_wait_for_redis_can_be_cancelled_at_any_moment(redis_server):
     store = stores.RedisStore(redis_server.url)
     for steps in range(1, 40):
-        update = asyncio.create_task(store.update("key", lambda pace, now: None))
+        update = asyncio.create_task(store.update("key", lambda rate_limiter, now: None))
         for _ in range(steps):
             await asyncio.sleep(0)
         running = update.cancel()

@@ -20,7 +20,7 @@ from evalplatform_sdk.runtime.turns import Turn, as_history
 REFUSED_SECONDS_BEFORE_FALLBACK = 5
 
 
-class ChatSpeaker:
+class ChatAdapter:
     def __init__(
         self,
         agent: ChatAgent,

@@ -15,7 +15,7 @@ from evalplatform_sdk.runtime.turns import Turn
 KNOWN_KEYS = {*REPLY_KEYS, "context", "usage", "cost", "session_id"}
 
 
-class CommandSpeaker:
+class CommandAdapter:
     """Keeps one process for the whole case, so that the program may remember earlier turns."""
 
     def __init__(

@@ -31,7 +31,7 @@ STOP_REASON = "(choices[0].error && 'error') || choices[0].finish_reason || stop
 THINKING = "not_null(thinking, choices[0].message.[reasoning_content, reasoning][])"
 
 
-class HttpSpeaker:
+class HttpAdapter:
     def __init__(
         self, agent: HttpAgent, exchange: Exchange, progress: Progress, services: ServiceClient
     ) -> None:

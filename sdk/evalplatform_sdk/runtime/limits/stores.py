@@ -1,4 +1,4 @@
-"""Where a model's `Pace` is kept: in this process, or in Redis for all workers."""
+"""Where a model's `RateLimiter` is kept: in this process, or in Redis for all workers."""
 
 import asyncio
 import json
@@ -10,18 +10,18 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TypeVar, cast
 
-from evalplatform_sdk.runtime.limits.pace import Pace
+from evalplatform_sdk.runtime.limits.rate import RateLimiter
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
-Change = Callable[[Pace, float], T]
+Change = Callable[[RateLimiter, float], T]
 
 REDIS_TIMEOUT = 1
 REDIS_RETRY_AFTER = 5
 REDIS_EXPIRY = 3600
 
-_paces: dict[str, Pace] = {}
+_rate_limiters: dict[str, RateLimiter] = {}
 _lock = threading.Lock()
 
 
@@ -34,7 +34,7 @@ class LocalStore:
     async def update(self, key: str, change: Change[T]) -> T:
         """Apply a change atomically. It may be tried more than once."""
         with _lock:
-            return change(_paces.setdefault(key, Pace()), self.now())
+            return change(_rate_limiters.setdefault(key, RateLimiter()), self.now())
 
     async def close(self) -> None:
         """There is no connection to close."""
@@ -96,10 +96,10 @@ class RedisStore(LocalStore):
             while True:
                 await transaction.watch(key)
                 stored = await transaction.get(key)
-                pace = Pace(**json.loads(stored)) if stored else Pace()
-                result = change(pace, self.now())
+                rate_limiter = RateLimiter(**json.loads(stored)) if stored else RateLimiter()
+                result = change(rate_limiter, self.now())
                 transaction.multi()
-                transaction.set(key, json.dumps(asdict(pace)), ex=REDIS_EXPIRY)
+                transaction.set(key, json.dumps(asdict(rate_limiter)), ex=REDIS_EXPIRY)
                 try:
                     await transaction.execute()
                 except WatchError:

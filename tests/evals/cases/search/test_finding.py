@@ -91,10 +91,10 @@ def test_search_follows_edits_additions_and_deletions(eval_set, editor, project,
 def test_hidden_cases_change_no_result_or_score(eval_set, viewer, admin, project, monkeypatch, by):
     def seen():
         embed_now()
-        parcel = eval_set.cases.get(key="parcel")
+        notification = eval_set.cases.get(key="parcel")
         return (
             search_cases(actor=viewer, project=project, query="late parcel", limit=2, by=by),
-            similar_cases(actor=viewer, test_case=parcel, limit=2, by=by),
+            similar_cases(actor=viewer, test_case=notification, limit=2, by=by),
             near_duplicates(actor=viewer, eval_set=eval_set, threshold=0.3, by=by),
         )
 
@@ -158,10 +158,10 @@ def test_rest_and_graphql_give_the_same_answers(eval_set, viewer, project):
     run = EvalRunFactory(project=project, functions=[judge])
     embed_now()
     api, gql = Api(viewer, project), Graphql.of(viewer)
-    refund, parcel, _, package = (eval_set.cases.get(key=key).pk for key in QUESTIONS)
+    refund, notification, _, package = (eval_set.cases.get(key=key).pk for key in QUESTIONS)
     for path, query, field, first in (
         ("case/search", {"q": "money"}, 'test_casesSearch(query: "money")', refund),
-        (f"case/{parcel}/similar", {}, f'test_casesSimilar(id: "{parcel}")', package),
+        (f"case/{notification}/similar", {}, f'test_casesSimilar(id: "{notification}")', package),
         ("eval-run/search", {"q": "money"}, 'eval_runsSearch(query: "money")', run.pk),
         (
             f"set/{eval_set.pk}/duplicates",

@@ -17,7 +17,7 @@ FORGET_AFTER = 180
 
 
 @dataclass(slots=True)
-class Pace:
+class RateLimiter:
     next_request_at: float = 0
     next_token_at: float = 0
     paused_until: float = 0

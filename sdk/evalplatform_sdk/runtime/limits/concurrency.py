@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from evalplatform_sdk.lib.values import digest
 from evalplatform_sdk.runtime.clock import paused
-from evalplatform_sdk.runtime.limits.pace import SLOT_LEASE, Pace
+from evalplatform_sdk.runtime.limits.rate import SLOT_LEASE, RateLimiter
 from evalplatform_sdk.runtime.limits.stores import LocalStore
 from evalplatform_sdk.runtime.specs import Endpoint
 
@@ -17,7 +17,7 @@ RECHECK_SECONDS = 0.25
 SLOT_POLL_SECONDS = 0.02
 
 
-class Gate:
+class ConcurrencyLimiter:
     def __init__(self, model: Endpoint, store: LocalStore) -> None:
         self._model = model
         self._store = store
@@ -54,9 +54,9 @@ class Gate:
             self._count_changed.set()
 
     async def refused(self, sent_at: float, retry_after: float | None) -> None:
-        def slow_down(pace: Pace, now: float) -> float:
-            pace.slow_down(now, sent_at, retry_after)
-            return pace.paused_until
+        def slow_down(rate_limiter: RateLimiter, now: float) -> float:
+            rate_limiter.slow_down(now, sent_at, retry_after)
+            return rate_limiter.paused_until
 
         async with self._writing:
             self._paused_until = await self._store.update(self._key, slow_down)
@@ -85,12 +85,16 @@ class Gate:
             self.leave()
             raise
 
-    def _reserve(self, pace: Pace, now: float, tokens: int, correction: int) -> tuple[float, bool]:
-        return pace.reserve(now, self._model, tokens, correction), pace.is_throttled(now)
+    def _reserve(
+        self, rate_limiter: RateLimiter, now: float, tokens: int, correction: int
+    ) -> tuple[float, bool]:
+        return rate_limiter.reserve(
+            now, self._model, tokens, correction
+        ), rate_limiter.is_throttled(now)
 
     async def _take_slot(self, limit: int) -> None:
-        def take(pace: Pace, now: float) -> bool:
-            return pace.take_slot(now, self._name, self._in_flight, limit)
+        def take(rate_limiter: RateLimiter, now: float) -> bool:
+            return rate_limiter.take_slot(now, self._name, self._in_flight, limit)
 
         self._reporter = self._reporter or asyncio.create_task(self._keep_reporting())
         while True:
@@ -111,7 +115,8 @@ class Gate:
     async def _report(self) -> None:
         async with self._writing:
             await self._store.update(
-                self._key, lambda pace, now: pace.hold(now, self._name, self._in_flight)
+                self._key,
+                lambda rate_limiter, now: rate_limiter.hold(now, self._name, self._in_flight),
             )
 
 

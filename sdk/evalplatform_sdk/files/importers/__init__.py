@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalplatform_sdk.files.foreign import adk, datasets, promptfoo
+from evalplatform_sdk.files.importers import adk, datasets, promptfoo
 from evalplatform_sdk.files.table import Table
 
 

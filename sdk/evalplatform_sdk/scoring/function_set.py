@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     implicit: bool = False
 
 
-class Lineup:
+class FunctionSet:
     """An eval run's functions, then a case's own, then the check of its forbidden tools."""
 
     def __init__(self, options: RunOptions) -> None:

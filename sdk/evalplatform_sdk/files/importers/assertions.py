@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from evalplatform_sdk.files.foreign.assertion_cells import split_items
+from evalplatform_sdk.files.importers.assertion_cells import split_items
 from evalplatform_sdk.files.scalars import as_json, as_text, is_null
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json

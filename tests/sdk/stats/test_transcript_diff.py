@@ -4,7 +4,12 @@ from hypothesis import strategies as st
 
 from evalplatform_sdk.runtime.messages import Message, ToolCall
 from evalplatform_sdk.stats.diffs import diff_specs, diff_words
-from evalplatform_sdk.stats.parting import Parting, first_parting, first_parting_call, side_by_side
+from evalplatform_sdk.stats.transcript_diff import (
+    Parting,
+    first_parting,
+    first_parting_call,
+    side_by_side,
+)
 
 ASK = Message(role="user", content="Refund order 7.")
 

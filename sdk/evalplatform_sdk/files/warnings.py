@@ -19,11 +19,11 @@ MEDIA = re.compile(r"image|audio|video|file|document")
 INSTRUCTIONS = ("system", "systemprompt", "systemmessage")
 
 
-def doubts(table: Table, mapping: dict[str, str], chosen: Collection[str]) -> list[str]:
-    return [*_about_columns(table, mapping, chosen), *doubts_about_rows(table, mapping)]
+def find_warnings(table: Table, mapping: dict[str, str], chosen: Collection[str]) -> list[str]:
+    return [*_about_columns(table, mapping, chosen), *row_warnings(table, mapping)]
 
 
-def doubts_about_rows(table: Table, mapping: dict[str, str]) -> list[str]:
+def row_warnings(table: Table, mapping: dict[str, str]) -> list[str]:
     return [*_about_headers(table, mapping["input"]), *_about_values(table, mapping)]
 
 
@@ -66,22 +66,22 @@ def _about_headers(table: Table, column: str) -> Iterator[str]:
 
 
 def _about_values(table: Table, mapping: dict[str, str]) -> Iterator[str]:
-    checks = {"input": _input_doubt, "expected": _expected_doubt, "metadata": _metadata_doubt}
-    for part, doubt_about in checks.items():
+    checks = {"input": _input_warning, "expected": _expected_warning, "metadata": _metadata_doubt}
+    for part, warning_about in checks.items():
         column, places = mapping.get(part, ""), defaultdict(list)
         for place, fields in table.records if column else ():
             value = fields.get(column)
             is_plain = isinstance(value, str) and not (table.has_cells and value.startswith("["))
-            if (part == "metadata" or not is_plain) and (doubt := doubt_about(value, column)):
-                places[doubt].append(place)
+            if (part == "metadata" or not is_plain) and (warning := warning_about(value, column)):
+                places[warning].append(place)
         inner = [name for name in table.columns if name.startswith(f"{column}.")]
         advice = f" To read one key, choose from {listed(inner)}." if inner else ""
-        for doubt, (first, *others) in places.items():
+        for warning, (first, *others) in places.items():
             where = f"{first} and {len(others):,} more" if others else first
-            yield f"The column `{column}` holds {doubt}: {where}.{advice}"
+            yield f"The column `{column}` holds {warning}: {where}.{advice}"
 
 
-def _input_doubt(value: Any, column: str) -> str | None:
+def _input_warning(value: Any, column: str) -> str | None:
     messages = unpacked(value)
     if isinstance(messages, dict):
         messages = messages.get("messages", [messages])
@@ -103,7 +103,7 @@ def _has_media(message: dict[str, Any]) -> bool:
     )
 
 
-def _expected_doubt(value: Any, column: str) -> str | None:
+def _expected_warning(value: Any, column: str) -> str | None:
     if isinstance(value, str):
         is_plural = simplified(column).endswith("s") and value.endswith("]")
         return "a list in a cell, which is expected as one text" if is_plural else None

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from evalplatform_sdk.files.columns import candidates, listed
-from evalplatform_sdk.files.foreign.assertion_cells import from_cell
-from evalplatform_sdk.files.foreign.assertions import as_function
+from evalplatform_sdk.files.importers.assertion_cells import from_cell
+from evalplatform_sdk.files.importers.assertions import as_function
 from evalplatform_sdk.files.scalars import as_json, as_text, is_null
 from evalplatform_sdk.files.source import located
 from evalplatform_sdk.files.table import Record, Table, placed, within_limits

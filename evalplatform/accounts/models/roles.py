@@ -20,19 +20,19 @@ RANK = {role: rank for rank, role in enumerate(RoleName.values)}
 
 
 @dataclass(frozen=True)
-class Standing:
-    roles: dict[UUID, str] = field(default_factory=dict)
+class ProjectRoles:
+    by_project: dict[UUID, str] = field(default_factory=dict)
     # The projects whose organization has the `evals` entitlement.
     entitled: frozenset[UUID] = frozenset()
     # The access rules built for this actor so far: building one costs more than running it.
     conditions: dict[Hashable, models.Q] = field(default_factory=dict, compare=False, repr=False)
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.roles.items()), self.entitled))
+        return hash((frozenset(self.by_project.items()), self.entitled))
 
     def has(self, role: str, project_id: UUID) -> bool:
-        return project_id in self.roles and RANK[self.roles[project_id]] >= RANK[role]
+        return project_id in self.by_project and RANK[self.by_project[project_id]] >= RANK[role]
 
     def projects(self, role: str = RoleName.VIEWER, *, entitled: bool = False) -> set[UUID]:
-        found = {project_id for project_id in self.roles if self.has(role, project_id)}
+        found = {project_id for project_id in self.by_project if self.has(role, project_id)}
         return found & self.entitled if entitled else found

@@ -14,7 +14,7 @@ from evalplatform_sdk.scoring.judging.swap import judge_prompts
 from evalplatform_sdk.scoring.wording import listed
 
 
-def doubts(suite: Suite) -> Iterator[str]:
+def find_warnings(suite: Suite) -> Iterator[str]:
     for name in ("pass_threshold", "case_threshold"):
         if 0 < (value := getattr(suite, name) or 0) <= 1:
             yield (
