@@ -1,0 +1,261 @@
+"""Ship or hold: did anything that worked stop working?
+
+`decide` keeps no state. Call it with the runs so far, make the `reruns` that it asks for, and call
+it again until it asks for none.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import count
+from typing import Literal
+
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.scoring.wording import listed
+from evalplatform_sdk.stats import wording
+from evalplatform_sdk.stats.drop_tests import ALPHA, detectable_drop, set_p_value, shows_break
+from evalplatform_sdk.stats.intervals import Tally
+from evalplatform_sdk.stats.pairing import CaseResults, Pair, Result, by_case, pair_cases
+
+BASELINE_RUNS = 5
+MOST_RUNS = 40
+# For a suspect whose baseline is too thin for any number of failures to confirm a break.
+RUNS_TO_CLEAR = 6
+MOST_RERUN_ERRORS = 4
+NAMED = 10
+
+State = Literal["broken", "unsettled", "accepted", "flaky", "steady"]
+
+
+def first_runs(cases: int) -> int:
+    """How often the candidate runs each case before any is a suspect."""
+    return 3 if cases < 200 else 1
+
+
+class CheckedCase(Value):
+    """The runs are those that were scored."""
+
+    key: str
+    state: State
+    baseline_passes: int
+    baseline_runs: int
+    passes: int
+    runs: int
+    errors: int = 0
+    # Why it is unsettled.
+    cause: Literal["", "running", "errors", "thin_baseline", "noise"] = ""
+
+
+class Decision(Value):
+    decision: Literal["ship", "hold", "undecided"]
+    summary: str
+    broken: list[str]
+    unsettled: list[str]
+    accepted: list[str]
+    flaky: list[str]
+    # Run and listed, but not compared.
+    added: list[str]
+    edited: list[str]
+    removed: list[str]
+    # Every compared case that is not steady.
+    cases: list[CheckedCase]
+    compared: int
+    # The candidate's, errors included.
+    runs: int
+    set_p_value: float
+    detectable_drop: int | None
+    # By case: the further runs that are needed next. Only `hold` is final while there are any.
+    reruns: dict[str, int]
+
+
+def decide(
+    baseline: Iterable[Result],
+    first: Sequence[Result],
+    reruns: Sequence[Result] = (),
+    *,
+    accepted: Collection[str] = (),
+    failure: str = "",
+    obstacles: Sequence[str] = (),
+) -> Decision:
+    """`first` are the candidate's first runs, and `reruns` its later ones in the order launched.
+
+    `failure` says why the execution failed, if it did. `obstacles` are the caller's reasons, as
+    sentences, why the runs could hide a break.
+    """
+    before, after, again = by_case(baseline), by_case(first), by_case(reruns)
+    pairing = pair_cases(before, after)
+    pairs = sorted(pairing.scored + pairing.errored, key=lambda pair: pair.key)
+    cases, wanted = [], {}
+    for pair in pairs:
+        later = again[pair.key].results if pair.key in again else []
+        case, more = _check_case(pair, later, len(pairs), pair.key in accepted)
+        if case.state != "steady":
+            cases.append(case)
+        if more:
+            wanted[pair.key] = more
+
+    def keys(state: State) -> list[str]:
+        return [case.key for case in cases if case.state == state]
+
+    waived = set(keys("accepted"))
+    counted = [pair for pair in pairs if pair.key not in waived]
+    tallies = [(pair.baseline.tally, pair.candidate.tally) for pair in counted]
+    p_value = set_p_value(tallies)
+    holds = list(_reasons_to_hold(keys("broken"), tallies, p_value, failure))
+    waits = [
+        *_reasons_to_wait(cases, counted, len(pairs), max(len(before), len(after))),
+        *obstacles,
+    ]
+    decision = Decision(
+        decision="hold" if holds else "undecided" if waits else "ship",
+        summary="",
+        broken=keys("broken"),
+        unsettled=keys("unsettled"),
+        accepted=keys("accepted"),
+        flaky=keys("flaky"),
+        added=pairing.added,
+        edited=pairing.edited,
+        removed=pairing.removed,
+        cases=cases,
+        compared=len(pairs),
+        runs=len(first) + len(reruns),
+        set_p_value=p_value,
+        detectable_drop=detectable_drop(tallies),
+        reruns=wanted,
+    )
+    reasons = " ".join(holds or waits or _coverage(decision))
+    return decision.model_copy(update={"summary": f"{decision.decision.title()}: {reasons}"})
+
+
+def _check_case(
+    pair: Pair, reruns: Sequence[Result], cases: int, accepted: bool
+) -> tuple[CheckedCase, int]:
+    """The case as it stands, and how many more runs it needs now."""
+    baseline, (passes, runs), errors = (
+        pair.baseline.tally,
+        pair.candidate.tally,
+        pair.candidate.errors,
+    )
+
+    def found(state: State, cause: str = "", more: int = 0) -> tuple[CheckedCase, int]:
+        figures = {"passes": passes, "runs": runs, "errors": errors, "cause": cause}
+        old = {"baseline_passes": baseline[0], "baseline_runs": baseline[1]}
+        return CheckedCase.model_validate({"key": pair.key, "state": state} | old | figures), more
+
+    missing = max(0, BASELINE_RUNS - baseline[1])
+    # An error is no pass, so errors make a suspect too. They are never evidence against it.
+    is_suspect = 2 * passes <= runs + errors
+    if not (is_suspect and _is_guarded((baseline[0] + missing, baseline[1] + missing))):
+        return found("flaky" if _is_mixed(pair.baseline) or _is_mixed(pair.candidate) else "steady")
+    if accepted:
+        return found("accepted")
+    if not _is_guarded(baseline):
+        return found("unsettled", "thin_baseline")
+
+    most = _most_runs(baseline, cases)
+    outcomes = (result.outcome for result in reruns)
+    while not _is_cleared(passes, runs):
+        if shows_break(baseline, (passes, runs), cases):
+            return found("broken")
+        if runs >= most:
+            return found("unsettled", "thin_baseline" if missing else "noise")
+        if errors - pair.candidate.errors >= MOST_RERUN_ERRORS:
+            return found("unsettled", "errors")
+        if (outcome := next(outcomes, None)) is None:
+            return found("unsettled", "running", _batch(baseline, passes, runs, cases, most))
+        passes += outcome == "pass"
+        runs += outcome in ("pass", "fail")
+        errors += outcome not in ("pass", "fail")
+    return found("flaky")
+
+
+def _is_guarded(baseline: Tally) -> bool:
+    return baseline[1] > 0 and 5 * baseline[0] >= 4 * baseline[1]
+
+
+def _is_cleared(passes: int, runs: int) -> bool:
+    return passes >= 2 and 3 * passes >= runs
+
+
+def _is_mixed(case: CaseResults) -> bool:
+    return case.passes > 0 and case.fails > 0
+
+
+@cache
+def _most_runs(baseline: Tally, cases: int) -> int:
+    flawless = (BASELINE_RUNS, BASELINE_RUNS)
+    most = next(runs for runs in count(MOST_RUNS) if shows_break(flawless, (0, runs), cases))
+    too_thin = baseline[1] < BASELINE_RUNS and not shows_break(baseline, (0, most), cases)
+    return RUNS_TO_CLEAR if too_thin else most
+
+
+def _batch(baseline: Tally, passes: int, runs: int, cases: int, most: int) -> int:
+    """The fewest further runs that could settle the case, so that none is paid for in vain."""
+    return next(
+        more
+        for more in count(1)
+        if runs + more == most
+        or _is_cleared(passes + more, runs + more)
+        or shows_break(baseline, (passes, runs + more), cases)
+    )
+
+
+def _reasons_to_hold(
+    broken: list[str], tallies: list[tuple[Tally, Tally]], p_value: float, failure: str
+) -> Iterator[str]:
+    if broken:
+        verb = "is" if len(broken) == 1 else "are"
+        yield f"{wording.count(len(broken), 'case')} that worked {verb} broken: {_named(broken)}."
+    elif p_value < ALPHA:
+        old, new = (_rate(side) for side in zip(*tallies, strict=True))
+        yield f"the set as a whole passes less often, {new:.0%} of runs against {old:.0%}."
+    elif failure:
+        yield f"the execution failed. {failure}"
+
+
+def _reasons_to_wait(
+    cases: list[CheckedCase], counted: list[Pair], shared: int, total: int
+) -> Iterator[str]:
+    advice = {
+        "running": "{} may be broken, and must be run again: {}.",
+        "errors": "{} that worked kept ending in errors: {}. Mend the cause, and check again.",
+        "thin_baseline": "{} may be broken, but the baseline has too few runs to tell: {}. "
+        f"Record a baseline with {BASELINE_RUNS} runs a case.",
+        "noise": "{} that worked failed often, but not often enough to be sure: {}. "
+        "Record a baseline with more runs a case, or accept the change.",
+    }
+    for cause, sentence in advice.items():
+        if keys := [case.key for case in cases if case.cause == cause]:
+            yield sentence.format(wording.count(len(keys), "case"), _named(keys))
+    if 2 * shared < total or not shared:
+        yield (
+            f"{shared:,} of {total:,} cases are the same on both sides, which is too few to "
+            "compare. Record a baseline of today's cases."
+        )
+    if errors := sum(pair.candidate.errors for pair in counted):
+        at_worst = (
+            (p.baseline.tally, (p.candidate.passes, len(p.candidate.results))) for p in counted
+        )
+        if set_p_value(at_worst) < ALPHA:
+            yield f"{wording.count(errors, 'error')} could hide a drop in the set as a whole."
+
+
+def _coverage(decision: Decision) -> Iterator[str]:
+    cases = wording.count(decision.compared, "case")
+    apart = f", apart from what was accepted: {_named(decision.accepted)}" * bool(decision.accepted)
+    yield f"nothing that worked is broken in the {cases} compared{apart}."
+    others = {"new": decision.added, "edited": decision.edited, "removed": decision.removed}
+    if left_out := [f"{len(keys):,} {kind}" for kind, keys in others.items() if keys]:
+        yield f"Not compared: {', '.join(left_out)}."
+    size = (
+        f" under about {wording.count(drop, 'point')}" if (drop := decision.detectable_drop) else ""
+    )
+    yield f"A drop{size}, spread over many cases, could have slipped through."
+    yield "Inputs outside these cases were not checked."
+
+
+def _rate(tallies: Sequence[Tally]) -> float:
+    return sum(passes for passes, _ in tallies) / sum(runs for _, runs in tallies)
+
+
+def _named(keys: Sequence[str]) -> str:
+    return listed([wording.one_line(key, 60) for key in keys], NAMED)
