@@ -2,7 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
-from tests.evals.traces.test_assembly import (
+
+from evals.production.traces import otlp
+from evals.production.traces.assembly import Tree, assemble
+from evals.production.traces.masking import Masker
+from evals.production.traces.reading import read_step
+from tests.evals.production.test_assembly import (
     ANSWER,
     CALL,
     EXPECTED,
@@ -12,11 +17,6 @@ from tests.evals.traces.test_assembly import (
     told,
     tool,
 )
-
-from evals.production.traces import otlp
-from evals.production.traces.assembly import Tree, assemble
-from evals.production.traces.masking import Masker
-from evals.production.traces.reading import read_step
 from tests.support.spans import TRACE, chat, says, span
 
 EMPTY = {"gen_ai.operation.name": "chat"}

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from tests.evals.traces.test_assembly import KIND, recording_of
 
 from evals.production.traces.masking import PRESETS, Masker
 from evals.production.traces.message_lists import read_log
+from tests.evals.production.test_assembly import KIND, recording_of
 from tests.support.spans import chat, exchange, says, span
 
 

@@ -2,12 +2,12 @@ from functools import partial
 
 import pytest
 from django.utils import timezone
-from tests.evals.search.stand_in import embed_now, embeddings
 
 from agents.models import Secret
 from evals.cases.services.search import embedders, embedding
 from evals.cases.services.search.sources import embedding_status, remove_endpoint, set_endpoint
 from evals.models import CaseEmbedding, EmbeddingPass, TestCase
+from tests.evals.cases.search.stand_in import embed_now, embeddings
 from tests.support.api import Api
 from tests.support.factories import AgentFactory, EvalRunFactory
 from tests.support.graphql import Graphql

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.evals.search.stand_in import embed_now, embeddings
 
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.limits import LIMITS
@@ -15,6 +14,7 @@ from evals.cases.services.search.finding import search_cases, similar_cases
 from evals.cases.services.search.ranking import best
 from evals.cases.services.search.sources import set_endpoint
 from evals.cases.services.search.words import WordIndex
+from tests.evals.cases.search.stand_in import embed_now, embeddings
 from tests.support.api import Api
 from tests.support.factories import (
     AgentFactory,
