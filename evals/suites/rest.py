@@ -14,6 +14,7 @@ from rest_framework.response import Response
 from agents.models import Revision
 from evalplatform.api.queries import parse_query
 from evalplatform.api.schema import IDEMPOTENCY_KEY
+from evalplatform.api.serializers import ValueField
 from evalplatform.api.views import ProjectViewSet
 from evalplatform.lib.downloads import CONTENT_TYPES
 from evalplatform_sdk.files.suite import Suite
@@ -39,10 +40,8 @@ class SuiteQuery(serializers.Serializer[Any]):
 
 class SuiteRunOutput(ExecutionOutput):
     baseline_id = serializers.UUIDField(allow_null=True)
-    warnings = serializers.ListField(
-        child=serializers.CharField(),
-        source="overwritten",
-        help_text="People's changes that the suite overwrote.",
+    warnings = ValueField(
+        list[str], source="overwritten", help_text="People's changes that the suite overwrote."
     )
 
     class Meta(ExecutionOutput.Meta):
