@@ -6,7 +6,7 @@ Editing an agent or an eval run tomorrow must not change what today's score mean
 from typing import Literal
 
 from evalplatform_sdk.lib.values import Value, digest
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, CommandAgent, Endpoint
+from evalplatform_sdk.runtime.specs import AgentSpec, Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
 
 Answers = Literal["agent", "reference", "saved"]
@@ -25,15 +25,31 @@ class Plan(Value):
     has_case_functions: bool = False
 
     @property
+    def calls_agent(self) -> bool:
+        return self.answers == "agent" and not self.agent.is_recorded
+
+    @property
+    def can_run_again(self) -> bool:
+        """False where the answers were recorded elsewhere, and would be the same every time."""
+        return self.answers != "reference" and not self.agent.is_recorded
+
+    def runs_same_code(self, other: "Plan") -> bool:
+        """Whether both name one address or command, and so would run whatever is there today."""
+        same = (self.agent, self.directory) == (other.agent, other.directory)
+        return same and self.agent.runs_own_tools
+
+    @property
+    def agent_model(self) -> Endpoint | None:
+        return self.agent.endpoint if self.calls_agent else None
+
+    @property
     def endpoints(self) -> list[Endpoint]:
         """The models that the execution calls."""
-        agent = self.agent if self.answers == "agent" else None
-        own = [agent.model] if isinstance(agent, ChatAgent) else []
-        return [*own, self.judge] if self.judge else own
+        return [each for each in (self.agent_model, self.judge) if each]
 
     @property
     def needs_environment(self) -> bool:
-        runs_program = self.answers == "agent" and isinstance(self.agent, CommandAgent)
+        runs_program = self.calls_agent and self.agent.runs_program
         return runs_program or any(endpoint.api_key_env for endpoint in self.endpoints)
 
     @property

@@ -26,7 +26,7 @@ from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid, NotFound, 
 from evalplatform_sdk.lib.limits import LIMITS, variable
 from evalplatform_sdk.runtime.errors import Halt
 from evalplatform_sdk.runtime.messages import Failure, Message, Run
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
+from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import as_history
 
@@ -197,12 +197,12 @@ def _revision_for(agent: Agent, asked: Revision | None, last: Transcript | None)
 
 def _runnable(revision: Revision) -> AgentSpec:
     spec = revision.runnable_spec()
-    if not isinstance(spec, ChatAgent | HttpAgent):
+    if not spec.runs_on_server():
         raise Refused(f"A {spec.kind} agent cannot be talked to here; run its suite instead.")
-    if isinstance(spec, ChatAgent) and spec.model.api_key_env:
+    if spec.endpoint and spec.endpoint.api_key_env:
         raise Refused(
-            f"The model reads its key from {spec.model.api_key_env}, which only the command line "
-            "can do. Store the key with the model."
+            f"The model reads its key from {spec.endpoint.api_key_env}, which only the command "
+            "line can do. Store the key with the model."
         )
     return spec
 

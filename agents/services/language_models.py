@@ -115,6 +115,11 @@ def default_judge(project: Project) -> LanguageModel | None:
     return LanguageModel.objects.filter(project=project, is_default_judge=True).first()
 
 
+def choose_judge(project: Project, *preferred: LanguageModel | None) -> LanguageModel | None:
+    """The first of these that has not been deleted, or else the project's default."""
+    return next((m for m in preferred if m and not m.deleted_at), None) or default_judge(project)
+
+
 @transaction.atomic
 def set_default_judge(*, actor: User, model: LanguageModel) -> None:
     require_editable(actor, model)

@@ -18,20 +18,8 @@ from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.lib.values import Json, digest
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.runtime.spec_checks import check_spec
-from evalplatform_sdk.runtime.specs import (
-    AgentSpec,
-    ChatAgent,
-    CommandAgent,
-    HttpAgent,
-    RecordedAgent,
-)
+from evalplatform_sdk.runtime.specs import KINDS, AgentSpec, ChatAgent, HttpAgent
 
-KINDS: dict[str, type[AgentSpec]] = {
-    "chat": ChatAgent,
-    "http": HttpAgent,
-    "command": CommandAgent,
-    "recorded": RecordedAgent,
-}
 MODEL_KEYS = ("model", "fallback_model")
 
 
@@ -78,7 +66,7 @@ def add_revision(
     revision.save()
     _store_answers(revision, draft.answers)
     audit(actor, agent.project_id, "revision.created", agent, revision=revision.number)
-    if agent.active_revision_id is None and (revision.kind != "recorded" or draft.answers):
+    if agent.active_revision_id is None and (draft.answers or not revision.spec.is_recorded):
         _activate(actor, revision, "")
     notify("revision_created", revision)
     return revision
@@ -86,7 +74,7 @@ def add_revision(
 
 def _build(actor: User, agent: Agent, draft: Draft, local: bool) -> Revision:
     spec = _sealed(agent, _parse(actor, agent, draft))
-    if isinstance(spec, CommandAgent) and not local:
+    if spec.runs_program and not local:
         raise Refused("A command agent can be made only by `evalplatform run`, on its machine.")
     content = spec.dump() | {"kind": spec.kind}
     # A model's key, prices and limits are read at launch, so they make no new revision.
@@ -95,8 +83,7 @@ def _build(actor: User, agent: Agent, draft: Draft, local: bool) -> Revision:
         for key in MODEL_KEYS
         if key in content
     }
-    is_chat = isinstance(spec, ChatAgent)
-    llm_model = draft.llm_model if is_chat else None
+    llm_model = draft.llm_model if spec.endpoint else None
     return Revision(
         project=agent.project,
         agent=agent,
@@ -108,7 +95,7 @@ def _build(actor: User, agent: Agent, draft: Draft, local: bool) -> Revision:
         content=content,
         digest=digest([content | models, llm_model and str(llm_model.pk), draft.label]),
         llm_model=llm_model,
-        fallback_llm_model=draft.fallback_llm_model if is_chat else None,
+        fallback_llm_model=draft.fallback_llm_model if spec.endpoint else None,
     )
 
 

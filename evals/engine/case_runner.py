@@ -25,7 +25,6 @@ class CaseRunner:
         self._runtime = runtime
         agent = plan.agent if plan.answers != "reference" else None
         self._scorer = Scorer(plan.options, Context(runtime, plan.judge), agent)
-        self._calls_agent = plan.answers == "agent" and plan.agent.kind != "recorded"
 
     async def __call__(self, work: LeasedResult, pool: Pool[LeasedResult]) -> None:
         """Only `Halt` and `LeaseLost` are raised. Any other fault is this case's error."""
@@ -42,7 +41,7 @@ class CaseRunner:
     async def _score(self, work: LeasedResult, pool: Pool[LeasedResult]) -> CaseScore:
         timeout = self._plan.options.timeout_in_seconds
         if work.run is None:
-            if not self._calls_agent:
+            if not self._plan.calls_agent:
                 return CaseScore(outcome="error", failure=NO_ANSWER)
             work.run = await self._answer(work, pool, timeout)
             timeout -= (work.run.duration_ms or 0) / 1000

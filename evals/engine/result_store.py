@@ -80,7 +80,7 @@ class ResultStore(Store[Execution, LeasedResult]):
         if self._plan.answers == "reference":
             for work in unanswered:
                 work.run, work.prepaid = work.case.reference, True
-        elif self._plan.answers == "agent" and self._plan.agent.kind == "recorded":
+        elif self._plan.answers == "agent" and self._plan.agent.is_recorded:
             _attach_recorded(execution, unanswered)
         return works
 

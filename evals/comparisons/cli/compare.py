@@ -1,7 +1,6 @@
 """Compares two executions."""
 
 import json
-from pathlib import Path
 
 import click
 
@@ -102,7 +101,7 @@ def compare(
 
 def _rescore(actor: User, baseline: Execution, candidate: Execution) -> Execution:
     rescored = comparisons.score_alike(
-        actor=actor, baseline=baseline, candidate=candidate, directory=str(Path.cwd())
+        actor=actor, baseline=baseline, candidate=candidate, local=True
     )
     _see_through(actor, rescored, "Re-scoring the baseline")
     return rescored
@@ -116,7 +115,7 @@ def _recheck(actor: User, baseline: Execution, candidate: Execution, repeats: in
         baseline=baseline,
         candidate=candidate,
         repeats=repeats,
-        directory=str(Path.cwd()),
+        local=True,
     )
     for execution, side in zip(recheck.executions, ("baseline", "candidate"), strict=True):
         _see_through(actor, execution, f"Rechecking on the {side}")

@@ -69,7 +69,7 @@ def require_usable(*, actor: User, baseline: Side, candidate: Execution) -> None
 
 
 def score_alike(
-    *, actor: User, baseline: Execution, candidate: Execution, directory: str | None = None
+    *, actor: User, baseline: Execution, candidate: Execution, local: bool = False
 ) -> Execution:
     """Score the baseline's saved answers as the candidate's were. It gives a new baseline."""
     require_comparable(actor, baseline, candidate)
@@ -78,7 +78,7 @@ def score_alike(
         execution=baseline,
         options=candidate.plan.options,
         judge=candidate.judge,
-        directory=directory,
+        local=local,
     )
 
 

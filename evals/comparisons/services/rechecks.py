@@ -5,7 +5,6 @@ from functools import partial
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform_sdk.lib.errors import Conflict, DomainError, Invalid, Refused
-from evalplatform_sdk.runtime.specs import CommandAgent, HttpAgent, RecordedAgent
 from evalplatform_sdk.stats.recheck import (
     DEFAULT_REPEATS,
     FEWEST_REPEATS,
@@ -26,7 +25,7 @@ def start_recheck(
     baseline: Execution,
     candidate: Execution,
     repeats: int = DEFAULT_REPEATS,
-    directory: str | None = None,
+    local: bool = False,
 ) -> Recheck:
     """It makes two partial executions, and never alters the comparison's verdict."""
     if not FEWEST_REPEATS <= repeats <= MOST_REPEATS:
@@ -46,7 +45,7 @@ def start_recheck(
     if earlier and _is_running(earlier):
         raise Conflict("These cases are already being rechecked.")
 
-    again = partial(run_again, actor=actor, keys=keys, repeats=repeats, directory=directory)
+    again = partial(run_again, actor=actor, keys=keys, repeats=repeats, local=local)
     first = again(execution=baseline)
     try:
         second = again(execution=candidate)
@@ -67,12 +66,9 @@ def start_recheck(
 def obstacle(baseline: Execution, candidate: Execution) -> str:
     """Why running the two again would say nothing, if it would."""
     old, new = baseline.plan, candidate.plan
-    for plan in (old, new):
-        if plan.answers == "reference" or isinstance(plan.agent, RecordedAgent):
-            return "Recorded answers are the same every time, so they cannot be rechecked."
-    one_address = (old.agent, old.directory) == (new.agent, new.directory)
-    own_code = isinstance(new.agent, HttpAgent | CommandAgent)
-    if own_code and one_address and baseline.revision_id != candidate.revision_id:
+    if not (old.can_run_again and new.can_run_again):
+        return "Recorded answers are the same every time, so they cannot be rechecked."
+    if old.runs_same_code(new) and baseline.revision_id != candidate.revision_id:
         return (
             "Both revisions name the same address or command, so a recheck would run today's "
             "code on both sides."

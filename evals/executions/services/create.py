@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from agents.models import LanguageModel, Revision
-from agents.services.language_models import adopt_first_judge, default_judge
+from agents.services.language_models import adopt_first_judge, choose_judge
 from evalplatform.accounts.models import RoleName, User
 from evalplatform.accounts.services.access import require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
@@ -18,7 +18,6 @@ from evalplatform.lib.bulk import insert_rows
 from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, Refused
 from evalplatform_sdk.lib.limits import LIMITS, variable
 from evalplatform_sdk.runtime.replay import check_replayable
-from evalplatform_sdk.runtime.specs import ChatAgent
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.checks import check_cases
 from evalplatform_sdk.scoring.options import RunOptions
@@ -52,8 +51,10 @@ class LaunchParams:
     answers: Answers = "agent"
     # For saved answers: transcripts' ids, by case id and repeat.
     saved: Mapping[tuple[UUID, int], UUID | None] = field(default_factory=dict)
-    # The command line's working folder. Only the command line gives one.
-    directory: str | None = None
+    # Launched from the command line, which has the user's environment and runs the cases itself.
+    local: bool = False
+    # Where a `command` agent starts.
+    directory: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
 
 
@@ -119,36 +120,35 @@ def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | 
         agent=revision.runnable_spec(),
         judge=judge.endpoint if judge else None,
         answers=params.answers,
-        directory=params.directory or "",
+        directory=params.directory,
         has_case_functions=scan.has_functions,
     )
-    if plan.needs_environment and params.directory is None:
+    if plan.needs_environment and not params.local:
         raise NotEvaluable(
             "This needs its caller's environment, for a command agent or a model's api_key_env. "
             "Run it with `evalplatform run`, or store the model's key in the project."
         )
     if params.answers == "agent":
         _require_answerable(revision, plan, scan)
-        if scan.needs.cost and isinstance(plan.agent, ChatAgent) and not plan.agent.model.prices:
-            name = plan.agent.model.name
-            raise Refused(f"The function max_cost needs prices, and the model {name!r} has none.")
+    if scan.needs.cost and (model := plan.agent_model) and not model.prices:
+        raise Refused(f"The function max_cost needs prices, and the model {model.name!r} has none.")
     require_prices(plan, plan.options.max_cost or project.monthly_max_cost)
     return plan, judge, scan
 
 
 def _judge(actor: User, params: LaunchParams) -> LanguageModel:
     project = params.revision.project
-    if params.judge and not params.judge.deleted_at:
-        require_visible(actor, params.judge, project)
-        return params.judge
-    own = params.revision.llm_model if params.may_judge_itself else None
-    if judge := default_judge(project) or own:
+    if judge := choose_judge(project, params.judge):
+        if judge == params.judge:
+            require_visible(actor, judge, project)
         return judge
+    if params.may_judge_itself and params.revision.llm_model:
+        return params.revision.llm_model
     raise Refused("A function needs a judge. Name one, or give the project a default judge.")
 
 
 def _require_answerable(revision: Revision, plan: Plan, scan: CaseScan) -> None:
-    if revision.kind == "recorded":
+    if plan.agent.is_recorded:
         recorded = revision.answers.aggregate(last=Max("repeat", default=-1))["last"] + 1
         if not recorded:
             raise NotEvaluable("This revision only stands for recorded runs. It cannot be run.")

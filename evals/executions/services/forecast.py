@@ -112,13 +112,12 @@ def _forecast(actor: User, make_params: Callable[[], LaunchParams]) -> Forecast:
 
 def _count(plan: Plan, cases: Iterable[Case]) -> Forecast:
     found, function_set, repeats = Forecast(plan), FunctionSet(plan.options), plan.options.repeats
-    agent = plan.agent if plan.answers == "agent" and plan.agent.kind != "recorded" else None
-    chat = agent if isinstance(agent, ChatAgent) else None
-    preamble = len(chat.model_dump_json(include={"instruction", "tools"})) if chat else 0
+    preamble = len(plan.agent.model_dump_json(include={"instruction", "tools"}))
     agent_tokens = judge_tokens = 0.0
     for case in cases:
         entries = function_set.of(case)
-        turns = len(plan_turns(Task(case.messages, case.reference))) * repeats if agent else 0
+        task = Task(case.messages, case.reference)
+        turns = len(plan_turns(task)) * repeats if plan.calls_agent else 0
         judgements = sum(entry.function.llm for entry in entries) * repeats
         said = sum(len(message.content) for message in case.messages)
         found.cases += 1
@@ -131,7 +130,7 @@ def _count(plan: Plan, cases: Iterable[Case]) -> Forecast:
             said / CHARACTERS_A_TOKEN + JUDGE_PROMPT_TOKENS + REPLY_TOKENS
         )
     if not found.unpriced:
-        found.cost = _cost(chat.model if chat else None, agent_tokens, found.turns)
+        found.cost = _cost(plan.agent_model, agent_tokens, found.turns)
         found.cost += _cost(plan.judge, judge_tokens, found.judge_calls)
     return found
 

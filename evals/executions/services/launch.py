@@ -45,7 +45,7 @@ def params_for(
     revision: Revision | None = None,
     wanted: Iterable[str] | None = None,
 ) -> LaunchParams:
-    """What launching this eval run would freeze. `freezing.make_plan` checks it unlaunched."""
+    """What launching this eval run would freeze. `make_plan` checks it unlaunched."""
     require_evals(actor, eval_run.project)
     require_editable(actor, eval_run)
     agent = Agent.objects.filter(pk=eval_run.agent_id).visible_to(actor).first()

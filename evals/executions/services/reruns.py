@@ -23,7 +23,7 @@ def rescore(
     options: RunOptions | None = None,
     judge: LanguageModel | None = None,
     idempotency_key: str = "",
-    directory: str | None = None,
+    local: bool = False,
 ) -> Execution:
     """Score the saved answers again, by default as the eval run now says. No agent is called.
 
@@ -45,7 +45,8 @@ def rescore(
             judge=judge or (eval_run and eval_run.judge) or execution.judge,
             answers="saved",
             saved={(case_id, repeat): pk for case_id, repeat, pk in rows},
-            directory=directory,
+            local=local,
+            directory=execution.plan.directory,
             fields=_inherited(execution, Execution.Kind.RESCORE) | {"partial": partial},
         )
 
@@ -61,11 +62,11 @@ def run_again(
     execution: Execution,
     keys: Collection[str],
     repeats: int,
-    directory: str | None = None,
+    local: bool = False,
 ) -> Execution:
     """A partial execution of some cases, in the versions and by the rules that it had."""
     _require_ended(actor, execution)
-    if execution.revision.kind == "recorded" or execution.kind == Execution.Kind.SCORE:
+    if not execution.plan.can_run_again:
         raise Refused("These answers were recorded elsewhere, so they cannot be run again.")
     options = RunOptions.parse(execution.plan.options.dump() | {"repeats": repeats})
     wanted = set(keys)
@@ -76,7 +77,8 @@ def run_again(
             p for p, _ in _cases_as_run(JobResult.objects.of(execution, actor)) if p.key in wanted
         ),
         judge=execution.judge,
-        directory=None if directory is None else execution.plan.directory or directory,
+        local=local,
+        directory=execution.plan.directory,
         fields=_inherited(execution, Execution.Kind.RECHECK) | {"partial": True},
     )
     return start(actor, execution.project, lambda: params)

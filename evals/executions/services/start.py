@@ -46,7 +46,7 @@ def start(
         if earlier := _earlier(actor, project, key, asked):
             return earlier
         raise
-    if params.directory is None:  # The command line drains its own.
+    if not params.local:
         _enqueue_or_undo(execution)
     return execution
 

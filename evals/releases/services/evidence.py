@@ -4,7 +4,7 @@ from typing import Self
 from uuid import UUID
 
 from agents.models import Revision
-from agents.services.language_models import default_judge
+from agents.services.language_models import choose_judge
 from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Value
@@ -107,7 +107,7 @@ def _standing(eval_run: EvalRun, revision: Revision, cases: set[object]) -> Exec
 def _scored_as_now(execution: Execution, eval_run: EvalRun) -> bool:
     then = execution.plan
     now = then.model_copy(update={"options": eval_run.options})
-    judge = eval_run.judge or default_judge(eval_run.project)
+    judge = choose_judge(eval_run.project, eval_run.judge)
     return (
         then.scoring_digests == now.scoring_digests
         and then.options.pass_threshold == now.options.pass_threshold

@@ -65,7 +65,7 @@ def queue_active_revision(schedule: Schedule, cause: str) -> Tick:
 
 def queue_revision(revision: Revision) -> None:
     # A recorded revision's answers came with the execution that scores them.
-    if revision.kind != "recorded":
+    if not revision.spec.is_recorded:
         watching = Schedule.objects.of_agent(revision.agent).filter(on_new_revision=True)
         for schedule in watching.filter(state="active"):
             schedule.ticks.create(cause=Tick.Cause.REVISION, revision=revision)

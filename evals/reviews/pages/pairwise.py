@@ -6,7 +6,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from agents.services.language_models import default_judge
+from agents.services.language_models import choose_judge
 from evalplatform.accounts.services.access import find, require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.scoring.judging.pairwise import DEFAULT_CRITERIA
@@ -28,7 +28,7 @@ def new_judgement(request: PageRequest) -> HttpResponse:
     }
     require_editable(request.user, candidate)
     initial = {
-        "judge": candidate.judge or default_judge(request.project),
+        "judge": choose_judge(request.project, candidate.judge),
         "criteria": DEFAULT_CRITERIA,
     }
     form = PairwiseForm(request, posted(request), initial=initial)

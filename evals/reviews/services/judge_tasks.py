@@ -10,7 +10,7 @@ from uuid import uuid4
 from django.db import transaction
 
 from agents.models import LanguageModel
-from agents.services.language_models import default_judge
+from agents.services.language_models import choose_judge
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.accounts.services.audit import audit
@@ -40,7 +40,10 @@ def start(
 ) -> T:
     """An unfinished task with the same terms is continued, so that nothing is paid for twice."""
     project = execution.project
-    judge = _choose_judge(actor, execution, judge)
+    if judge:
+        require_visible(actor, judge, project)
+    if not (judge := choose_judge(project, judge, execution.judge)):
+        raise Refused("There is no judge. Name one, or give the project a default judge.")
     judged_only = execution.plan.model_copy(update={"judge": judge.endpoint, "answers": "saved"})
     require_prices(judged_only, project.monthly_max_cost)
     terms = terms | {
@@ -80,17 +83,6 @@ def stop(*, actor: User, task: T) -> T:
         task.save()
         audit(actor, task.project_id, "judging.stopped", task)
     return task
-
-
-def _choose_judge(actor: User, execution: Execution, judge: LanguageModel | None) -> LanguageModel:
-    if judge:
-        require_visible(actor, judge, execution.project)
-        return judge
-    if execution.judge and not execution.judge.deleted_at:
-        return execution.judge
-    if judge := default_judge(execution.project):
-        return judge
-    raise Refused("There is no judge. Name one, or give the project a default judge.")
 
 
 def _run(actor: User, task: JudgeTask, local: bool) -> None:

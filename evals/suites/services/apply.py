@@ -11,7 +11,7 @@ from evalplatform.accounts.services.access import require_evals
 from evalplatform.accounts.services.sharing import share
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.runtime.specs import CommandAgent, Endpoint
+from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.batches import save_cases
 from evals.cases.services.sets import ensure_set
@@ -38,13 +38,14 @@ def run_suite(
     `warn` is told of people's changes that the suite overwrites.
     """
     require_evals(actor, project, RoleName.EDITOR)
-    if directory is None:
+    local = directory is not None
+    if not local:
         refuse_environment(suite)
 
     def make_params() -> LaunchParams:
         # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
         project.lock()
-        revision = _upsert_agent(actor, project, suite, local=directory is not None)
+        revision = _upsert_agent(actor, project, suite, local=local)
         named = EvalRun.objects.visible_to(actor).filter(project=project, name=suite.name)
         stored = named.order_by("created_at").first()
         eval_set = _set_for(actor, project, suite, stored)
@@ -54,7 +55,7 @@ def run_suite(
         for warning in edits.overwritten(eval_run):
             warn(warning)
         params = params_for(actor, eval_run, revision)
-        params.directory, params.may_judge_itself = directory, False
+        params.local, params.directory, params.may_judge_itself = local, directory or "", False
         return params
 
     return start(actor, project, make_params, key=idempotency_key, request=suite.dump, check=check)
@@ -62,7 +63,7 @@ def run_suite(
 
 def refuse_environment(suite: Suite) -> None:
     """A server runs no one's program, and reads no key from its own environment."""
-    if isinstance(suite.agent, CommandAgent):
+    if suite.agent.runs_program:
         raise Refused("A server does not run command agents. Run this suite without --server.")
     models = [suite.judge, *(getattr(suite.agent, key, None) for key in MODEL_KEYS)]
     for model in models:

@@ -15,7 +15,7 @@ from evalplatform_sdk.files.suite_writer import recorded_suite, suite_chunks
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint
+from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.registry import lookup
 from evals.executions.services.create import select_cases, select_cases_by_id
@@ -49,7 +49,7 @@ def export_eval_run(
     if judge := _judge(eval_run, cases):
         settings["judge"] = _endpoint(judge)
     records: Iterable[Json] = map(case_record, cases)
-    if revision.kind == "recorded":
+    if revision.spec.is_recorded:
         columns, records = recorded_suite(cases, _answers(revision, options.repeats))
         settings["agent"] |= columns
     return Download(str(eval_run), "yaml", suite_chunks(settings, records, NOTE))
@@ -68,9 +68,7 @@ def _agent(revision: Revision) -> Json:
     spec = revision.runnable_spec()
     agent = {"name": revision.agent.name, "kind": spec.kind} | spec.dump()
     agent.pop("answers_digest", None)
-    if isinstance(spec, ChatAgent):
-        agent |= {key: _endpoint(getattr(spec, key)) for key in MODEL_KEYS if key in agent}
-    return agent
+    return agent | {key: _endpoint(getattr(spec, key)) for key in MODEL_KEYS if key in agent}
 
 
 def _judge(eval_run: EvalRun, cases: list[Case]) -> Endpoint | None:

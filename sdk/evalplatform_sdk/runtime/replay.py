@@ -11,14 +11,14 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.errors import Diverged
 from evalplatform_sdk.runtime.formats import pair_calls
 from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
-from evalplatform_sdk.runtime.specs import AgentSpec, CommandAgent, HttpAgent, ToolMode
+from evalplatform_sdk.runtime.specs import AgentSpec, ToolMode
 from evalplatform_sdk.runtime.turns import Turn
 
 SHOWN_CHARACTERS = 300
 
 
 def check_replayable(agent: AgentSpec, tool_mode: ToolMode) -> None:
-    if isinstance(agent, HttpAgent | CommandAgent) and not agent.sandboxed and tool_mode != "live":
+    if agent.has_live_effects and tool_mode != "live":
         raise NotEvaluable(
             f"This {agent.kind} agent runs its own tools, so a replay would repeat their side "
             "effects. Mark its revision as sandboxed, or set tool_mode to live."

@@ -1,6 +1,6 @@
 """How to reach a model, a tool or an agent. Revisions and frozen plans store these."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
 
@@ -55,7 +55,32 @@ class Tool(Addressed):
     match_on: list[str] | None = None
 
 
-class ChatAgent(Value):
+class BaseAgent(Value):
+    """What the rest of the code asks about a kind of agent."""
+
+    # Its answers were made elsewhere, so it is never called.
+    is_recorded: ClassVar[bool] = False
+    # It is the user's live code: we neither see its tools run nor keep its earlier versions.
+    runs_own_tools: ClassVar[bool] = False
+    # Only the command line may start a program.
+    runs_program: ClassVar[bool] = False
+
+    @classmethod
+    def runs_on_server(cls) -> bool:
+        return not (cls.is_recorded or cls.runs_program)
+
+    @property
+    def has_live_effects(self) -> bool:
+        """Whether a run may have side effects that no recording can hold back."""
+        return self.runs_own_tools and not getattr(self, "sandboxed", False)
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        """The model that we call for it."""
+        return None
+
+
+class ChatAgent(BaseAgent):
     """We run the instruction, the model and the tools."""
 
     kind: Literal["chat"] = "chat"
@@ -66,9 +91,15 @@ class ChatAgent(Value):
     params: Json = Field(default_factory=dict)
     max_steps: int = Field(default=20, ge=1, le=1000)
 
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.model
 
-class HttpAgent(Addressed):
+
+class HttpAgent(BaseAgent, Addressed):
     """The user's service. `output`, `tool_calls`, `context` and `usage` are JMESPath."""
+
+    runs_own_tools = True
 
     kind: Literal["http"] = "http"
     url: HttpUrl
@@ -81,8 +112,10 @@ class HttpAgent(Addressed):
     safe_to_retry: bool = False
 
 
-class CommandAgent(Value):
+class CommandAgent(BaseAgent):
     """The user's program, spoken to in JSON lines."""
+
+    runs_own_tools = runs_program = True
 
     kind: Literal["command"] = "command"
     run: list[str] = Field(min_length=1)
@@ -90,8 +123,10 @@ class CommandAgent(Value):
     safe_to_retry: bool = False
 
 
-class RecordedAgent(Value):
+class RecordedAgent(BaseAgent):
     """Answers made elsewhere. Their digest makes other answers another revision."""
+
+    is_recorded = True
 
     kind: Literal["recorded"] = "recorded"
     answers_digest: str = ""
@@ -100,3 +135,6 @@ class RecordedAgent(Value):
 AgentSpec = Annotated[
     ChatAgent | HttpAgent | CommandAgent | RecordedAgent, Field(discriminator="kind")
 ]
+KINDS: dict[str, type[AgentSpec]] = {
+    kind.model_fields["kind"].default: kind for kind in get_args(get_args(AgentSpec)[0])
+}
