@@ -2,6 +2,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from evalplatform.accounts.models import RoleName, Shared, SharedQuerySet, User, ids_under
@@ -57,7 +58,7 @@ class Agent(Shared):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/agents/{self.pk}"
+        return reverse("agent", args=[self.pk])
 
 
 class AgentUserGrant(UserObjectPermissionBase):

@@ -2,6 +2,7 @@ from functools import cached_property
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models.agents import Agent
 from agents.models.language_models import LanguageModel
@@ -58,7 +59,7 @@ class Revision(ProjectRecord):
         return f"revision {self.number} ({self.label})" if self.label else f"revision {self.number}"
 
     def get_absolute_url(self) -> str:
-        return f"/revisions/{self.pk}"
+        return reverse("revision", args=[self.pk])
 
     @cached_property
     def spec(self) -> AgentSpec:

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models.agents import Agent, follows_run_visibility
 from agents.models.revisions import Revision
@@ -104,7 +105,7 @@ class Transcript(ProjectRecord):
         return f"Transcript {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return f"/transcripts/{self.pk}"
+        return reverse("transcript", args=[self.pk])
 
     @cached_property
     def run(self) -> Run:

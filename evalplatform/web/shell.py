@@ -42,7 +42,8 @@ class Shell:
     def _marked(self, links: list[navigation.Link]) -> Marked:
         """The links that the user may follow, with the closest to this page marked."""
         allowed = [link for link in links if self.has(link.role)]
-        here = (link for link in allowed if link.is_at(self.request.path))
+        route = getattr(self.request.resolver_match, "view_name", "")
+        here = (link for link in allowed if link.is_at(self.request.path, route))
         closest = max(here, key=lambda link: len(link.path), default=None)
         return [(link, link is closest) for link in allowed]
 

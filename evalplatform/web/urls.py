@@ -13,7 +13,7 @@ from evalplatform.web.pages import PageRequest, choose_project, page
 @page()
 def switch_project(request: PageRequest) -> HttpResponse:
     choose_project(request, request.POST.get("project", ""))
-    return redirect("/")
+    return redirect("home")
 
 
 def favicon(request: HttpRequest) -> HttpResponse:

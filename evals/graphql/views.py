@@ -32,7 +32,7 @@ class GraphqlBody(Body):
 @csrf_exempt  # Tokens need no check, and `context_of` makes it for a session.
 def graphql(request: HttpRequest) -> HttpResponse:
     if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-        return redirect("/graphql/explorer")
+        return redirect("graphql-explorer")
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
     try:

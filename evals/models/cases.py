@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models.agents import Agent, follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
@@ -81,7 +82,7 @@ class TestCase(ProjectRecord):
         return self.key
 
     def get_absolute_url(self) -> str:
-        return f"/cases/{self.pk}"
+        return reverse("case", args=[self.pk])
 
     @property
     def value(self) -> Case:

@@ -1,4 +1,5 @@
 from django.db import models
+from django.urls import reverse
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
 
 from agents.models import Agent, LanguageModel
@@ -55,7 +56,7 @@ class EvalRun(Shared):
         return self.name or f"Eval run {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return f"/eval-runs/{self.pk}"
+        return reverse("eval-run", args=[self.pk])
 
     @property
     def options(self) -> RunOptions:

@@ -3,6 +3,7 @@ from typing import Self
 
 from django.db import models
 from django.db.models import F, Q
+from django.urls import reverse
 
 from agents.models import Agent, LanguageModel, Revision
 from agents.models.agents import follows_run_visibility
@@ -145,7 +146,7 @@ class Execution(ProjectRecord):
         return f"{self.name} ({self.pk.hex[:8]})"
 
     def get_absolute_url(self) -> str:
-        return f"/executions/{self.pk}"
+        return reverse("execution", args=[self.pk])
 
     @cached_property
     def plan(self) -> Plan:

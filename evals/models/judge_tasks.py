@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 from django.db import models
 from django.db.models import OuterRef, Q
 from django.db.models.functions import Coalesce
+from django.urls import reverse
 
 from agents.models import LanguageModel
 from evalplatform.accounts.models import ScopedQuerySet, User, ids_under
@@ -62,10 +63,12 @@ class JudgeTrial(JudgeTask):
     prompt = TextField(blank=True)
     adopted_at = models.DateTimeField(null=True, blank=True)
 
+    route = "judge-trial"
+
     objects = JudgeTrialQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
-        return f"/judge-trials/{self.pk}"
+        return reverse(self.route, args=[self.pk])
 
 
 class TrialResultQuerySet(OfResultQuerySet["TrialResult"]):
@@ -114,10 +117,12 @@ class PairwiseJudgement(JudgeTask):
     # Cases that are on one side only, were edited between the two, or lack an answer.
     unpaired_count = models.PositiveIntegerField(default=0)
 
+    route = "pairwise"
+
     objects = PairwiseJudgementQuerySet.as_manager()
 
     def get_absolute_url(self) -> str:
-        return f"/pairwise/{self.pk}"
+        return reverse(self.route, args=[self.pk])
 
 
 class JudgedPairQuerySet(ScopedQuerySet["JudgedPair"]):

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 from django.utils import timezone
 
 from agents.models import Agent, Secret
@@ -55,7 +56,7 @@ class Channel(ProjectRecord):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/settings/notifications/{self.pk}"
+        return reverse("channel", args=[self.pk])
 
     @property
     def destination(self) -> str:

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models import Agent, Revision
 from evalplatform.accounts.models import ProjectRecord, RoleName, ScopedQuerySet, User, ids_under
@@ -35,7 +36,7 @@ class PromotionRule(ProjectRecord):
         return f"Promotion rule of {self.agent}"
 
     def get_absolute_url(self) -> str:
-        return f"/agents/{self.agent_id}/releases"
+        return reverse("releases", args=[self.agent_id])
 
 
 class Requirement(Record):
@@ -68,4 +69,4 @@ class Release(ProjectRecord):
         return f"Release of {self.revision}"
 
     def get_absolute_url(self) -> str:
-        return f"/agents/{self.agent_id}/releases"
+        return reverse("releases", args=[self.agent_id])

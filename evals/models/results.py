@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
 
 from agents.models import Transcript
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User, ids_under
@@ -126,7 +127,7 @@ class JobResult(Record):
         return f"Result {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return f"/results/{self.pk}"
+        return reverse("result", args=[self.pk])
 
     @cached_property
     def function_results(self) -> "list[FunctionResult]":

@@ -2,6 +2,7 @@ from typing import Any, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q, Subquery
+from django.urls import reverse
 
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User
 from evalplatform.accounts.models.scoping import M
@@ -77,7 +78,7 @@ class ReviewItem(Record):
         return f"Review item {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return f"/review/{self.pk}"
+        return reverse("review-item", args=[self.pk])
 
     @property
     def hides_verdict(self) -> bool:
@@ -120,7 +121,7 @@ class Review(Record):
         super().save(*args, **kwargs)
 
     def get_absolute_url(self) -> str:
-        return f"/results/{self.result_id}#reviews"
+        return reverse("result", args=[self.result_id], fragment="reviews")
 
     @property
     def sampled(self) -> bool:

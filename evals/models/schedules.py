@@ -4,6 +4,7 @@ from uuid import UUID
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models import Agent, Revision
 from agents.models.agents import follows_run_visibility
@@ -79,7 +80,7 @@ class Schedule(ProjectRecord):
         return str(self.eval_run) if self.eval_run else f"Replay on {self.agent}"
 
     def get_absolute_url(self) -> str:
-        return f"/schedules/{self.pk}"
+        return reverse("schedule", args=[self.pk])
 
     @property
     def target_agent(self) -> Agent:

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.urls import reverse
 
 from agents.models.agents import Agent, follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
@@ -30,4 +31,4 @@ class EvalSet(ProjectRecord):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return f"/sets/{self.pk}"
+        return reverse("set", args=[self.pk])

@@ -63,4 +63,4 @@ def welcome(request: HttpRequest, membership: Membership) -> HttpResponse:
     start_session(request, membership.user)
     request.session[PROJECT_KEY] = str(membership.project_id)
     messages.success(request, f"You have joined {membership.project} as {membership.role}.")
-    return redirect("/")
+    return redirect("home")

@@ -34,5 +34,5 @@ def reset_password(request: HttpRequest, user_uuid: UUID, secret: str) -> HttpRe
     if form.is_valid():
         start_session(request, form.save())
         messages.success(request, "Your password is set, and your other sessions have ended.")
-        return redirect("/")
+        return redirect("home")
     return render(request, "accounts/reset_password.html", {"form": form})

@@ -2,6 +2,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from evalplatform.accounts.models import Organization, RoleName
 from evalplatform.accounts.pages.fields import offer, show_form
@@ -35,7 +36,9 @@ def project_settings(request: PageRequest) -> HttpResponse:
             projects.rename_project(actor=request.user, project=project, **form.cleaned_data)
             messages.success(request, "Saved.")
             return redirect("project")
-    api = request.build_absolute_uri(f"/api/v1/org/{project.organization_id}/project/{project.pk}")
+    api = request.build_absolute_uri(
+        reverse("api:project-detail", args=[project.organization_id, project.pk])
+    )
     return render(request, "accounts/project.html", {"form": form, "api": api})
 
 
@@ -48,5 +51,5 @@ def new_project(request: PageRequest) -> HttpResponse:
             project = projects.create_project(actor=request.user, **form.cleaned_data)
             request.session[PROJECT_KEY] = str(project.pk)
             messages.success(request, f"You are now in {project}, as its admin.")
-            return redirect("/")
+            return redirect("home")
     return show_form(request, form, "New project", "Create project", back="project")

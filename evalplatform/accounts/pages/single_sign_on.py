@@ -72,7 +72,7 @@ def _sign_in(request: HttpRequest, issuer: Issuer, claims: Json, errand: Json) -
         )
     start_session(request, user)
     is_ours = url_has_allowed_host_and_scheme(errand["next"], request.get_host())
-    return HttpResponseRedirect(errand["next"] if is_ours else settings.LOGIN_REDIRECT_URL)
+    return HttpResponseRedirect(errand["next"] if is_ours else reverse(settings.LOGIN_REDIRECT_URL))
 
 
 def _issuer(key: str | None) -> Issuer:

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.db.models import F, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import ApiToken, RoleName, User
@@ -48,7 +49,7 @@ def new_token(request: PageRequest) -> HttpResponse:
             token, secret = tokens.create_token(
                 actor=request.user, project=request.project, **form.cleaned_data
             )
-            whoami = request.build_absolute_uri("/api/v1/whoami")
+            whoami = request.build_absolute_uri(reverse("api:identity"))
             example = f'curl -H "Authorization: Bearer $EVALPLATFORM_TOKEN" {whoami}'
             return show_once(
                 request, "accounts/new_token.html", token=token, secret=secret, example=example

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 
 from evalplatform.accounts.models import Invitation, Membership, Project, RoleName, User
@@ -33,7 +34,7 @@ def invite(*, actor: User, project: Project, role: str, note: str = "") -> tuple
     validate(invitation)
     invitation.save()
     audit(actor, project.pk, "invitation.created", invitation, role=role)
-    return invitation, f"/join/{secret}"
+    return invitation, reverse("join", args=[secret])
 
 
 @transaction.atomic

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.tokens import default_token_generator
 from django.core.mail import send_mail
 from django.template.loader import render_to_string
+from django.urls import reverse
 
 from evalplatform.accounts.models import Membership, RoleName, User
 from evalplatform.accounts.services.access import require_editable
@@ -57,4 +58,4 @@ def user_of_reset_link(user_uuid: UUID, secret: str) -> User:
 
 
 def _reset_path(user: User) -> str:
-    return f"/reset-password/{user.uuid}/{default_token_generator.make_token(user)}"
+    return reverse("reset-password", args=[user.uuid, default_token_generator.make_token(user)])

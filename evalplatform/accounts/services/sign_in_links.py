@@ -18,6 +18,7 @@ def create_link(user: User) -> str:
     now, secret = timezone.now(), new_secret()
     SignInLink.objects.filter(expires_at__lte=now).delete()
     SignInLink.objects.create(user=user, secret_hash=hash_secret(secret), expires_at=now + LIFETIME)
+    # Written out, since `evalplatform user` would have to load every page to reverse it.
     return f"/sign-in/{secret}"
 
 

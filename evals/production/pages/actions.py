@@ -10,6 +10,7 @@ from django.db.models import Case, When
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.urls import reverse
 
 from agents.models import Revision, Transcript
 from evalplatform.accounts.models import RoleName
@@ -79,7 +80,7 @@ def add_to_set(request: PageRequest) -> HttpResponse:
         "introduction": "Each becomes a case that expects the recorded answer and tool calls, and "
         "keeps the recording, so that it can be replayed without side effects.",
         "button": "Add to the set",
-        "back": "/transcripts",
+        "back": reverse("transcripts"),
     }
     return render(request, "forms/page.html", context)
 

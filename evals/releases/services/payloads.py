@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from datetime import UTC, datetime
-from urllib.parse import urlencode
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import Truncator
 
@@ -61,7 +61,7 @@ def ended(event: str, notice: Notice, execution: Execution, comparison: Comparis
         facts["comparison"] = figures | {"baseline_id": baseline}
         if comparison.verdict == "worse":
             ending = "got worse"
-            path = f"/compare?{urlencode({'baseline': baseline, 'candidate': execution.pk})}"
+            path = reverse("compare", query={"baseline": baseline, "candidate": execution.pk})
     return _payload(event, notice.created_at, f"{_name(execution)} {ending}", lines, path, facts)
 
 
