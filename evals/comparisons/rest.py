@@ -89,7 +89,9 @@ class PairViewSet(ProjectViewSet):
         elif usual := comparisons.default_baseline(actor=self.actor, candidate=candidate):
             baseline = usual
         else:
-            raise Refused("There is no earlier execution of these cases. Give `baseline_id`.")
+            raise Refused(
+                "There is no earlier execution of these cases, scored alike. Give `baseline_id`."
+            )
         return {"actor": self.actor, "baseline": baseline, "candidate": candidate}
 
 

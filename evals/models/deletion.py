@@ -18,9 +18,19 @@ def erase_execution(execution: Execution) -> None:
     for ids in batches(list(results.values_list("pk", flat=True))):
         JobResult.objects.filter(pk__in=ids).only("pk").delete()
     Execution.objects.filter(pk=execution.pk).delete()
+    _unlink_baseline(execution)
     erase_unused_transcripts(transcripts)
     for ids in batches(cases):
         TestCase.objects.filter(pk__in=ids, results=None).delete()
+
+
+def _unlink_baseline(baseline: Execution) -> None:
+    """What was worse than it stays marked, so that deleting a baseline clears no one."""
+    peers = Execution.objects.filter(eval_run=baseline.eval_run_id, project=baseline.project_id)
+    marked = peers.filter(summary__worse_than__id=str(baseline.pk))
+    for pk, summary in marked.select_for_update(no_key=True).values_list("pk", "summary"):
+        summary["worse_than"]["id"] = None
+        marked.filter(pk=pk).update(summary=summary)
 
 
 def erase_unused_transcripts(ids: Iterable[UUID]) -> None:

@@ -38,7 +38,7 @@ def compare(request: PageRequest) -> HttpResponse:
         candidate = given["candidate"]
         if usual := comparisons.default_baseline(actor=request.user, candidate=candidate):
             return redirect(Pair(usual, candidate).url())
-        problem = "There is no earlier execution of these cases. Choose a baseline."
+        problem = "There is no earlier execution of these cases, scored alike. Choose a baseline."
         return choose(request, candidate=candidate, problem=problem)
 
     pair = Pair(**given)

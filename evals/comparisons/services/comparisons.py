@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import BigIntegerField, F, TextField
+from django.db.models import BigIntegerField, F, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from evalplatform.accounts.models import User
@@ -14,6 +14,7 @@ from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, check_margin
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Comparison, Origin
 from evalplatform_sdk.stats.sides import Side, check_baseline, compare_sides
+from evals.executions.services.baselines import latest_scored_like
 from evals.executions.services.listing import peers
 from evals.executions.services.reruns import rescore
 from evals.models import Execution, JobResult
@@ -83,24 +84,31 @@ def score_alike(
 
 
 def default_baseline(*, actor: User | None, candidate: Execution) -> Execution | None:
-    """The active revision's latest whole execution of the same work, else the one before this."""
+    """The active revision's latest whole execution of the same work, else the one before this.
+
+    Either was scored as the candidate was, so that a difference is the agent's.
+    """
     is_active = candidate.revision_id == candidate.agent.active_revision_id
-    released = None if is_active else _released(actor, candidate)
-    return released or peers(actor, candidate).filter(created_at__lt=candidate.created_at).first()
+    released = None if is_active else latest_scored_like(candidate, _released(actor, candidate))
+    return released or latest_scored_like(candidate, peers(actor, candidate), earlier=True)
 
 
 def active_baseline(*, actor: User, candidate: Execution) -> Execution:
-    """The active revision's latest whole execution of the same work, apart from this one."""
-    if released := _released(actor, candidate):
-        return released
+    """The active revision's latest whole execution of the same work, apart from this one.
+
+    It was asked for by name, so if none was scored alike another serves, with a warning.
+    """
+    released = _released(actor, candidate)
+    if baseline := latest_scored_like(candidate, released) or released.first():
+        return baseline
     raise Refused(
         "The agent's active revision has no finished execution of these cases to compare with. "
         "Run it first, without a baseline."
     )
 
 
-def _released(actor: User | None, candidate: Execution) -> Execution | None:
-    return peers(actor, candidate).filter(revision=candidate.agent.active_revision_id).first()
+def _released(actor: User | None, candidate: Execution) -> QuerySet[Execution]:
+    return peers(actor, candidate).filter(revision=candidate.agent.active_revision_id)
 
 
 def _require_finished(execution: Execution) -> None:

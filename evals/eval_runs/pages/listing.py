@@ -7,7 +7,7 @@ from django.shortcuts import render
 
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
 from evals.executions.services.listing import latest_by, newest_first
-from evals.executions.services.trends import TREND_LENGTH, Trend
+from evals.executions.services.trends import trend_of
 from evals.models import EvalRun, Execution, TestCase
 
 LISTED = 10
@@ -40,14 +40,12 @@ def eval_run_list(request: PageRequest) -> HttpResponse:
 def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     actor, eval_run = request.user, open_eval_run(request, pk)
     executions = Execution.objects.filter(eval_run=eval_run)
-    whole = executions.full_runs().select_related("revision").defer(*Execution.BULKY)
-    trend = list(whole.order_by("-created_at")[:TREND_LENGTH])[::-1]
     context = {
         "eval_run": eval_run,
         "options": eval_run.options,
         "size": TestCase.objects.visible_to(actor).filter(eval_set=eval_run.eval_set).count(),
         "executions": newest_first(executions)[:LISTED],
-        "trend": Trend(trend) if trend else None,
+        "trend": trend_of(executions),
         "editable": EvalRun.objects.editable_by(actor).contains(eval_run),
         "managed": EvalRun.objects.managed_by(actor).contains(eval_run),
     }

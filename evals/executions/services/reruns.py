@@ -27,7 +27,8 @@ def rescore(
 ) -> Execution:
     """Score the saved answers again, by default as the eval run now says. No agent is called.
 
-    A case whose expectations were corrected since is scored by its latest version.
+    A case whose expectations were corrected since is scored by its latest version. One that
+    did not get to run, in all its repeats, is left out, and the re-score is then partial.
     """
     _require_ended(actor, execution)
     eval_run = execution.eval_run
@@ -36,6 +37,10 @@ def rescore(
 
     def make_params() -> LaunchParams:
         results = JobResult.objects.of(execution, actor)
+        unrun = results.filter(outcome="", transcript=None)
+        results = results.exclude(case__in=unrun.values("case"))
+        if unrun.exists() and not results.exists():
+            raise Refused("It ended before any case had run, so there is nothing to re-score.")
         partial = execution.partial or results.count() < execution.total_count
         rows = results.values_list("case", "repeat", "transcript")
         return LaunchParams(

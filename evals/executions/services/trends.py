@@ -11,15 +11,17 @@ from django.db.models import F, Max, Q, QuerySet
 
 from agents.models import Agent, LanguageModel
 from evalplatform.accounts.models import Project, User
+from evals.executions.services.baselines import Scored, latest_answers_first
 from evals.executions.services.listing import WORK, calm, latest_of_each
 from evals.models import Execution, TestCase
+from evals.models.executions import ExecutionQuerySet
 
 TREND_LENGTH = 12
 
 
 @dataclass(frozen=True)
 class Trend:
-    """The latest whole executions of one piece of work, oldest first."""
+    """The latest whole executions of one piece of work that were scored alike, oldest first."""
 
     executions: list[Execution]
 
@@ -35,6 +37,11 @@ class Trend:
     def change(self) -> float | None:
         before, now = self.previous.pass_rate if self.previous else None, self.latest.pass_rate
         return None if before is None or now is None else now - before
+
+
+class Point(NamedTuple):
+    execution: Execution
+    scored: Scored
 
 
 class SetUp(NamedTuple):
@@ -59,24 +66,48 @@ def trends(
     executions = latest_of_each(WORK, whole, TREND_LENGTH).for_lists()
     if summaries:
         executions = executions.defer(None).defer(*Execution.BULKY)
-    grouped: dict[tuple[UUID, ...], list[Execution]] = defaultdict(list)
-    for execution in executions.order_by("-created_at"):
-        grouped[tuple(getattr(execution, name) for name in WORK)].append(execution)
+    grouped: dict[tuple[UUID, ...], list[Point]] = defaultdict(list)
+    for point in _points(executions):
+        grouped[tuple(getattr(point.execution, name) for name in WORK)].append(point)
     listed = Agent.objects.filter(pk__in=[agent.pk for agent in agents])
     active = dict(listed.values_list("pk", "active_revision__number"))
 
-    def is_superseded(execution: Execution) -> bool:
-        return execution.revision.number < (active[execution.agent_id] or 0)
+    def is_superseded(point: Point) -> bool:
+        return point.execution.revision.number < (active[point.execution.agent_id] or 0)
 
     by_agent: dict[UUID, list[Trend]] = {agent.pk: [] for agent in agents}
     for (agent_id, _, eval_set_id), newest_first in grouped.items():
         # The last to run before a release is often the old revision, as the baseline.
         kept = list(dropwhile(is_superseded, newest_first)) or newest_first
         # Without a set, two executions need not share a single case.
-        by_agent[agent_id].append(Trend(kept[::-1] if eval_set_id else kept[:1]))
+        by_agent[agent_id].append(_trend(kept if eval_set_id else kept[:1]))
     for own in by_agent.values():
         own.sort(key=lambda trend: trend.latest.created_at, reverse=True)
     return by_agent
+
+
+def trend_of(executions: ExecutionQuerySet) -> Trend | None:
+    """The trend of one piece of work, given its executions."""
+    latest = latest_of_each(WORK, executions.full_runs(), TREND_LENGTH)
+    points = _points(latest.select_related("revision").defer(*Execution.BULKY))
+    return _trend(points[:TREND_LENGTH]) if points else None
+
+
+def _points(executions: QuerySet[Execution]) -> list[Point]:
+    by_id = {execution.pk: execution for execution in executions}
+    scored = latest_answers_first(Execution.objects.filter(pk__in=list(by_id)))
+    return [Point(by_id[each.pk], each) for each in scored]
+
+
+def _trend(newest_first: Sequence[Point]) -> Trend:
+    """A change of scoring is no change in the agent, and answers scored twice are one point."""
+    scoring = newest_first[0].scored.scoring
+    by_answers = {
+        scored.answered_at: execution
+        for execution, scored in reversed(newest_first)
+        if scored.scoring == scoring
+    }
+    return Trend(list(by_answers.values()))
 
 
 def leading(trends: Sequence[Trend]) -> Trend | None:
