@@ -6,7 +6,16 @@ from pathlib import Path
 
 import click
 
-NAMES = ("running", "scaling", "pages", "comparing", "importing", "search", "simulation")
+NAMES = (
+    "running",
+    "scaling",
+    "pages",
+    "comparing",
+    "importing",
+    "search",
+    "simulation",
+    "decisions",
+)
 
 
 def run(name: str, *arguments: object) -> int:

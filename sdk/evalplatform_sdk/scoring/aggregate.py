@@ -52,14 +52,14 @@ def decide(rows: Iterable[Row], rules: Rules) -> Decision:
     if not rules.require_all or decision.verdict == "failed":
         return decision
     # Else wrong answers, each lifted to 50 by a quick reply, would pass the execution together.
-    strict = _decide([_at_lowest(row) for row in rows], rules)
+    strict = _decide([at_lowest(row) for row in rows], rules)
     if strict.verdict == decision.verdict:
         return decision
     reason = f"{strict.reason} That counts each failed case at its lowest function score."
     return Decision(strict.verdict, decision.score, reason)
 
 
-def _at_lowest(row: Row) -> Row:
+def at_lowest(row: Row) -> Row:
     failed = row.outcome == "fail" and row.lowest is not None
     return row._replace(score=row.lowest) if failed else row
 

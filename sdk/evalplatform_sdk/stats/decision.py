@@ -4,7 +4,7 @@
 it again until it asks for none.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import Literal
@@ -14,7 +14,14 @@ from evalplatform_sdk.scoring.wording import listed
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.drop_tests import ALPHA, detectable_drop, set_p_value, shows_break
 from evalplatform_sdk.stats.intervals import Tally
-from evalplatform_sdk.stats.pairing import CaseResults, Pair, Result, by_case, pair_cases
+from evalplatform_sdk.stats.pairing import (
+    CaseResults,
+    Pair,
+    Result,
+    by_case,
+    pair_cases,
+    same_test,
+)
 
 BASELINE_RUNS = 5
 MOST_RUNS = 40
@@ -81,13 +88,15 @@ def decide(
     `failure` says why the execution failed, if it did. `obstacles` are the caller's reasons, as
     sentences, why the runs could hide a break.
     """
-    before, after, again = by_case(baseline), by_case(first), by_case(reruns)
+    before, after = by_case(baseline), by_case(first)
+    again = _reruns_by_case(reruns, after)
     pairing = pair_cases(before, after)
     pairs = sorted(pairing.scored + pairing.errored, key=lambda pair: pair.key)
     cases, wanted = [], {}
     for pair in pairs:
-        later = again[pair.key].results if pair.key in again else []
-        case, more = _check_case(pair, later, len(pairs), pair.key in accepted)
+        if _always_passed(pair):
+            continue
+        case, more = _check_case(pair, again.get(pair.key, []), len(pairs), pair.key in accepted)
         if case.state != "steady":
             cases.append(case)
         if more:
@@ -100,9 +109,18 @@ def decide(
     counted = [pair for pair in pairs if pair.key not in waived]
     tallies = [(pair.baseline.tally, pair.candidate.tally) for pair in counted]
     p_value = set_p_value(tallies)
+    must_pass = by_case(
+        result
+        for key, case in after.items()
+        if case.case.must_pass and key not in accepted
+        for result in case.results + again.get(key, [])
+    )
+    failure = failure or _must_pass_failure(must_pass)
     holds = list(_reasons_to_hold(keys("broken"), tallies, p_value, failure))
     waits = [
-        *_reasons_to_wait(cases, counted, len(pairs), max(len(before), len(after))),
+        *_unsettled(cases),
+        *_blind_spots(pairs, must_pass, max(len(before), len(after))),
+        *_hidden_by_errors(counted, again),
         *obstacles,
     ]
     decision = Decision(
@@ -122,8 +140,20 @@ def decide(
         detectable_drop=detectable_drop(tallies),
         reruns=wanted,
     )
-    reasons = " ".join(holds or waits or _coverage(decision))
+    opening, *rest = holds or waits or _coverage(decision, before, after)
+    reasons = " ".join([opening, *(sentence[:1].upper() + sentence[1:] for sentence in rest)])
     return decision.model_copy(update={"summary": f"{decision.decision.title()}: {reasons}"})
+
+
+def _reruns_by_case(
+    reruns: Iterable[Result], first: Mapping[str, CaseResults]
+) -> dict[str, list[Result]]:
+    """A rerun of a case that was edited meanwhile answers another question, and is left out."""
+    return {
+        key: [r for r in case.results if same_test(r.fingerprint, first[key].case.fingerprint)]
+        for key, case in by_case(reruns).items()
+        if key in first
+    }
 
 
 def _check_case(
@@ -153,19 +183,25 @@ def _check_case(
 
     most = _most_runs(baseline, cases)
     outcomes = (result.outcome for result in reruns)
-    while not _is_cleared(passes, runs):
-        if shows_break(baseline, (passes, runs), cases):
-            return found("broken")
+    while not shows_break(baseline, (passes, runs), cases):
+        if _is_cleared(passes, runs + errors):
+            return found("flaky" if passes < runs or _is_mixed(pair.baseline) else "steady")
         if runs >= most:
             return found("unsettled", "thin_baseline" if missing else "noise")
         if errors - pair.candidate.errors >= MOST_RERUN_ERRORS:
             return found("unsettled", "errors")
         if (outcome := next(outcomes, None)) is None:
-            return found("unsettled", "running", _batch(baseline, passes, runs, cases, most))
+            more = _batch(baseline, (passes, runs), errors, cases, most)
+            return found("unsettled", "running", more)
         passes += outcome == "pass"
         runs += outcome in ("pass", "fail")
         errors += outcome not in ("pass", "fail")
-    return found("flaky")
+    return found("broken")
+
+
+def _always_passed(pair: Pair) -> bool:
+    """Most cases do, and need no closer look."""
+    return not (pair.baseline.fails or pair.candidate.fails or pair.candidate.errors)
 
 
 def _is_guarded(baseline: Tally) -> bool:
@@ -188,13 +224,14 @@ def _most_runs(baseline: Tally, cases: int) -> int:
     return RUNS_TO_CLEAR if too_thin else most
 
 
-def _batch(baseline: Tally, passes: int, runs: int, cases: int, most: int) -> int:
+def _batch(baseline: Tally, candidate: Tally, errors: int, cases: int, most: int) -> int:
     """The fewest further runs that could settle the case, so that none is paid for in vain."""
+    passes, runs = candidate
     return next(
         more
         for more in count(1)
         if runs + more == most
-        or _is_cleared(passes + more, runs + more)
+        or _is_cleared(passes + more, runs + errors + more)
         or shows_break(baseline, (passes, runs + more), cases)
     )
 
@@ -208,13 +245,17 @@ def _reasons_to_hold(
     elif p_value < ALPHA:
         old, new = (_rate(side) for side in zip(*tallies, strict=True))
         yield f"the set as a whole passes less often, {new:.0%} of runs against {old:.0%}."
-    elif failure:
-        yield f"the execution failed. {failure}"
+    if failure:
+        yield f"the execution failed{' too' if broken or p_value < ALPHA else ''}. {failure}"
 
 
-def _reasons_to_wait(
-    cases: list[CheckedCase], counted: list[Pair], shared: int, total: int
-) -> Iterator[str]:
+def _must_pass_failure(must_pass: Mapping[str, CaseResults]) -> str:
+    """The execution's verdict does not know of the reruns."""
+    keys = sorted(key for key, case in must_pass.items() if case.fails)
+    return f"{wording.count(len(keys), 'must-pass case')} failed: {_named(keys)}." if keys else ""
+
+
+def _unsettled(cases: list[CheckedCase]) -> Iterator[str]:
     advice = {
         "running": "{} may be broken, and must be run again: {}.",
         "errors": "{} that worked kept ending in errors: {}. Mend the cause, and check again.",
@@ -226,29 +267,54 @@ def _reasons_to_wait(
     for cause, sentence in advice.items():
         if keys := [case.key for case in cases if case.cause == cause]:
             yield sentence.format(wording.count(len(keys), "case"), _named(keys))
-    if 2 * shared < total or not shared:
+
+
+def _blind_spots(
+    pairs: list[Pair], must_pass: Mapping[str, CaseResults], total: int
+) -> Iterator[str]:
+    if 2 * len(pairs) < total or not pairs:
         yield (
-            f"{shared:,} of {total:,} cases are the same on both sides, which is too few to "
-            "compare. Record a baseline of today's cases."
+            f"the two sides share {len(pairs):,} of {wording.count(total, 'case')}, which is too "
+            "few to compare. Record a baseline of today's cases."
         )
-    if errors := sum(pair.candidate.errors for pair in counted):
-        at_worst = (
-            (p.baseline.tally, (p.candidate.passes, len(p.candidate.results))) for p in counted
-        )
-        if set_p_value(at_worst) < ALPHA:
-            yield f"{wording.count(errors, 'error')} could hide a drop in the set as a whole."
+    elif not any(pair.baseline.passes or pair.candidate.passes for pair in pairs):
+        yield "no run passed on either side, so nothing was checked. Mend the agent or the cases."
+    if keys := sorted(key for key, case in must_pass.items() if not case.tally[1]):
+        yield f"{wording.count(len(keys), 'must-pass case')} could not be scored: {_named(keys)}."
 
 
-def _coverage(decision: Decision) -> Iterator[str]:
+def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> Iterator[str]:
+    """A scored rerun stands in for a first run that ended in an error. Other errors are fails."""
+    if not (errors := sum(pair.candidate.errors for pair in pairs)):
+        return
+    at_worst = []
+    for key, baseline, candidate in pairs:
+        scored = [r.outcome for r in again.get(key, ()) if r.outcome in ("pass", "fail")]
+        passes = candidate.passes + scored[: candidate.errors].count("pass")
+        at_worst.append((baseline.tally, (passes, len(candidate.results))))
+    if set_p_value(at_worst) < ALPHA:
+        yield (
+            f"{wording.count(errors, 'error')} could hide a drop in the set as a whole. "
+            "Mend the cause, and check again."
+        )
+
+
+def _coverage(
+    decision: Decision, before: Mapping[str, CaseResults], after: Mapping[str, CaseResults]
+) -> Iterator[str]:
     cases = wording.count(decision.compared, "case")
     apart = f", apart from what was accepted: {_named(decision.accepted)}" * bool(decision.accepted)
     yield f"nothing that worked is broken in the {cases} compared{apart}."
     others = {"new": decision.added, "edited": decision.edited, "removed": decision.removed}
     if left_out := [f"{len(keys):,} {kind}" for kind, keys in others.items() if keys]:
         yield f"Not compared: {', '.join(left_out)}."
-    size = (
-        f" under about {wording.count(drop, 'point')}" if (drop := decision.detectable_drop) else ""
-    )
+    # Editing or removing a case is the easiest way to hide that it broke.
+    if keys := [key for key in decision.edited + decision.removed if before[key].passes]:
+        yield f"Of those, {len(keys):,} passed in the baseline: {_named(keys)}."
+    if errors := sum(case.errors for case in after.values()):
+        yield f"{wording.count(errors, 'run')} ended in an error."
+    drop = decision.detectable_drop
+    size = f" under about {wording.count(drop, 'point')}" if drop else " of any size"
     yield f"A drop{size}, spread over many cases, could have slipped through."
     yield "Inputs outside these cases were not checked."
 

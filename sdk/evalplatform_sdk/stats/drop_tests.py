@@ -83,23 +83,30 @@ def detectable_drop(pairs: Iterable[tuple[Tally, Tally]]) -> int | None:
 
     By the normal approximation, at the pass rates that were seen. None if it would find none.
     """
-    alike = Counter(pair for pair in pairs if pair[0][1] and pair[1][1])
-    rates = {pair: (pair[0][0] + pair[1][0]) / (pair[0][1] + pair[1][1]) for pair in alike}
-    level = 100 * sum(rates[pair] * n for pair, n in alike.items()) / max(1, alike.total())
+    alike = Counter((b + c, n_b, n_c) for (b, n_b), (c, n_c) in pairs if n_b and n_c)
+    rates = sum(n * passes / (runs_b + runs_c) for (passes, runs_b, runs_c), n in alike.items())
+    level = 100 * rates / max(1, alike.total())
     critical, beyond = NormalDist().inv_cdf(1 - ALPHA), NormalDist().inv_cdf(POWER)
     for points in range(1, int(level) + 1):
+        kept = 1 - points / level
         shift = null_variance = variance = 0.0
-        for pair, n in alike.items():
-            (_, runs_b), (_, runs_c) = pair
-            runs, before = runs_b + runs_c, rates[pair]
-            after = before * (1 - points / level)
-            pooled = (runs_b * before + runs_c * after) / runs
-            weight = n * runs_b * runs_c / runs
-            shift += weight * (before - after)
-            null_variance += weight * pooled * (1 - pooled)
-            spread = runs_b * after * (1 - after) + runs_c * before * (1 - before)
+        for (passes, runs_b, runs_c), n in alike.items():
+            runs = runs_b + runs_c
+            seen, weight = (passes, runs), n * runs_b * runs_c / runs
+            shift += weight * passes / runs * (1 - kept)
+            null_variance += weight * _variance(seen, (runs_b + runs_c * kept) / runs)
+            spread = runs_b * _variance(seen, kept) + runs_c * _variance(seen, 1)
             variance += weight * spread / runs
         # Half a pass corrects for counts being whole.
         if shift - 0.5 >= critical * sqrt(null_variance) + beyond * sqrt(variance):
             return points
     return None
+
+
+def _variance(seen: Tally, kept: float) -> float:
+    """Of one run, were the case to keep this share of its passes.
+
+    Unbiased: with the rate that was seen, a flaky case would look steadier than it is.
+    """
+    passes, runs = seen
+    return max(0.0, kept * passes / runs * (1 - kept * (passes - 1) / (runs - 1)))
