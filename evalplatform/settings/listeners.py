@@ -9,7 +9,10 @@ LISTENERS = {
     "execution_ended": [
         "evals.releases.services.outbox.announce_end",
         "evals.comparisons.services.regressions.check_for_regression",
+        "evals.comparisons.services.check_events.advance_after",
     ],
+    # (check) It has its decision. One that is resumed, or has a break accepted, ends again.
+    "check_ended": ["evals.releases.services.outbox.announce_decision"],
     # (execution) It paused at its own cap or at the project's.
     "budget_spent": ["evals.releases.services.outbox.announce_spent_budget"],
     # (revision)
@@ -21,5 +24,8 @@ LISTENERS = {
     # (actor) Each returns a Q for further transcripts that the actor may see.
     "transcripts_filtering": ["evals.models.results.transcripts_of_visible_results"],
     # () The data is in place and migrated. Each returns a sentence for the operator, or "".
-    "backup_restored": ["evals.executions.services.control.pause_restored"],
+    "backup_restored": [
+        "evals.executions.services.control.pause_restored",
+        "evals.comparisons.services.check_events.stop_restored",
+    ],
 }

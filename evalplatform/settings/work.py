@@ -64,6 +64,7 @@ PERIODIC_TASKS = {
     },
     "schedules": {
         "evals.releases.services.ticks.fire_due": 2,
+        "evals.comparisons.services.check_events.sweep": 2,
         "evals.releases.services.notices.announce_due": 1,
     },
     "deliveries": {"evals.releases.services.deliveries.deliver_due": 1},

@@ -1,4 +1,5 @@
 from evals.models.cases import CaseVersion, TestCase
+from evals.models.checks import AcceptedBreak, Check, CheckRerun
 from evals.models.embeddings import (
     CaseEmbedding,
     EmbeddingEndpoint,
@@ -19,9 +20,12 @@ from evals.models.spending import MonthlySpend
 from evals.models.traces import OpenTrace, Span, TranscriptPolicy
 
 __all__ = [
+    "AcceptedBreak",
     "CaseEmbedding",
     "CaseVersion",
     "Channel",
+    "Check",
+    "CheckRerun",
     "Delivery",
     "EmbeddingEndpoint",
     "EmbeddingPass",

@@ -49,6 +49,9 @@ class Schedule(ProjectRecord):
     eval_run = models.ForeignKey(
         EvalRun, models.CASCADE, null=True, blank=True, related_name="schedules"
     )
+    # It checks the revision, where it would otherwise only launch the eval run.
+    runs_check = models.BooleanField(default=False)
+    allow_side_effects = models.BooleanField(default=False)
     # These three describe a replay.
     agent = models.ForeignKey(Agent, models.CASCADE, null=True, blank=True, related_name="+")
     transcript_count = models.PositiveSmallIntegerField(
@@ -100,8 +103,11 @@ class TickQuerySet(ScopedQuerySet["Tick"]):
         return self.filter(state=Tick.State.WAITING)
 
     def running(self) -> Self:
-        """Those whose execution has not ended. A paused one has not."""
-        return self.filter(execution__isnull=False, execution__finished_at=None)
+        """Those whose execution, or its check, has not ended. A paused one has not."""
+        checking = Q(
+            execution__as_candidate__isnull=False, execution__as_candidate__finished_at=None
+        )
+        return self.filter(Q(execution__isnull=False, execution__finished_at=None) | checking)
 
 
 class Tick(Record):

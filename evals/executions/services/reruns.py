@@ -46,7 +46,7 @@ def rescore(
         return LaunchParams(
             revision=execution.revision,
             options=chosen,
-            cases=map(_corrected, _cases_as_run(results)),
+            cases=map(_corrected, cases_as_run(results)),
             judge=judge or (eval_run and eval_run.judge) or execution.judge,
             answers="saved",
             saved={(case_id, repeat): pk for case_id, repeat, pk in rows},
@@ -79,7 +79,7 @@ def run_again(
         revision=execution.revision,
         options=options,
         cases=(
-            p for p, _ in _cases_as_run(JobResult.objects.of(execution, actor)) if p.key in wanted
+            p for p, _ in cases_as_run(JobResult.objects.of(execution, actor)) if p.key in wanted
         ),
         judge=execution.judge,
         local=local,
@@ -101,7 +101,7 @@ def _inherited(execution: Execution, kind: str) -> dict[str, Any]:
     return {name: getattr(execution, name) for name in names} | {"kind": kind, "source": execution}
 
 
-def _cases_as_run(results: QuerySet[JobResult]) -> Iterator[tuple[SelectedCase, UUID]]:
+def cases_as_run(results: QuerySet[JobResult]) -> Iterator[tuple[SelectedCase, UUID]]:
     """Each case as it ran, with the id of its latest version."""
     rows = results.filter(repeat=0).order_by("position")
     columns = ("case", "version", "case__key", "version__content", "case__current")

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from evals.models import Channel, Delivery, Event, Execution, Notice, Schedule
+from evals.models import Channel, Check, Delivery, Event, Execution, Notice, Schedule
 
 # How long one process has a notice or a delivery to itself.
 HOLD = timedelta(minutes=2)
@@ -19,7 +19,13 @@ def give_notice(event: str, subject: Execution | Schedule, message: str) -> None
 
 
 def announce_end(execution: Execution) -> None:
-    give_notice(Event.FINISHED, execution, execution.message)
+    # A check speaks once for all its executions.
+    if not Check.objects.involving(execution).exists():
+        give_notice(Event.FINISHED, execution, execution.message)
+
+
+def announce_decision(check: Check) -> None:
+    give_notice(Event.FINISHED, check.candidate, "")
 
 
 def announce_spent_budget(execution: Execution) -> None:

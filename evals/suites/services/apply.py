@@ -1,6 +1,7 @@
 """Upserts a suite by its names, and launches it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from agents.models import Agent, Revision
 from agents.services.agents import create_agent
@@ -38,27 +39,32 @@ def run_suite(
     `warn` is told of people's changes that the suite overwrites.
     """
     require_evals(actor, project, RoleName.EDITOR)
+    make_params = partial(apply_suite, actor, project, suite, directory, warn)
+    return start(actor, project, make_params, key=idempotency_key, request=suite.dump, check=check)
+
+
+def apply_suite(
+    actor: User, project: Project, suite: Suite, directory: str | None, warn: Callable[[str], None]
+) -> LaunchParams:
+    """Store the suite, and say what to launch. Call it in the transaction that launches."""
+    require_evals(actor, project, RoleName.EDITOR)
     local = directory is not None
     if not local:
         refuse_environment(suite)
-
-    def make_params() -> LaunchParams:
-        # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
-        project.lock()
-        revision = _upsert_agent(actor, project, suite, local=local)
-        named = EvalRun.objects.visible_to(actor).filter(project=project, name=suite.name)
-        stored = named.order_by("created_at").first()
-        eval_set = _set_for(actor, project, suite, stored)
-        edits = Edits(stored, eval_set)
-        eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
-        record_applied(actor, eval_run)
-        for warning in edits.overwritten(eval_run):
-            warn(warning)
-        params = params_for(actor, eval_run, revision)
-        params.local, params.directory, params.may_judge_itself = local, directory or "", False
-        return params
-
-    return start(actor, project, make_params, key=idempotency_key, request=suite.dump, check=check)
+    # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
+    project.lock()
+    revision = _upsert_agent(actor, project, suite, local=local)
+    named = EvalRun.objects.visible_to(actor).filter(project=project, name=suite.name)
+    stored = named.order_by("created_at").first()
+    eval_set = _set_for(actor, project, suite, stored)
+    edits = Edits(stored, eval_set)
+    eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
+    record_applied(actor, eval_run)
+    for warning in edits.overwritten(eval_run):
+        warn(warning)
+    params = params_for(actor, eval_run, revision)
+    params.local, params.directory, params.may_judge_itself = local, directory or "", False
+    return params
 
 
 def refuse_environment(suite: Suite) -> None:

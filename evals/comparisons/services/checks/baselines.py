@@ -1,0 +1,99 @@
+"""A check's baseline: which runs it is made of, and whether its revision can still be run."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from django.db.models import Q
+
+from agents.models import Revision
+from evalplatform.accounts.models import User
+from evalplatform.accounts.services.access import require_visible
+from evalplatform_sdk.runtime.side_effects import same_address
+from evalplatform_sdk.stats.check_steps import require_baseline
+from evalplatform_sdk.stats.decision import BASELINE_RUNS
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.sides import Side
+from evals.comparisons.services.comparisons import read_side
+from evals.models import Check, CheckRerun, EvalRun, Execution, JobResult
+from evals.plan import Plan
+
+# How many of a revision's latest executions are searched for runs.
+LOOKBACK = 20
+
+
+class Baseline(NamedTuple):
+    results: list[Result]
+    execution: Execution | None = None
+    revision: Revision | None = None
+    obstacles: tuple[str, ...] = ()
+
+
+def read_baseline(actor: User, named: Execution | Side | None, candidate: Execution) -> Baseline:
+    """None names the active revision. The candidate need not have run yet."""
+    cases = candidate.results.filter(repeat=0)
+    fingerprints = dict(cases.values_list("case__key", "version__fingerprint"))
+    if named is None:
+        return _active(actor, candidate, fingerprints)
+    if isinstance(named, Side):
+        side, execution = named, None
+    else:
+        require_visible(actor, named, candidate.project)
+        side, execution = read_side(actor=actor, execution=named), named
+    obstacles = require_baseline(side, candidate.name, fingerprints, candidate.plan.scoring_digests)
+    return Baseline(side.results, execution, execution and execution.revision, tuple(obstacles))
+
+
+def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list[Execution]:
+    """The active revision's that may stand as a baseline for `revision`, the best first."""
+    active = eval_run.agent.active_revision_id
+    whole = Q(partial=False) | Q(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
+    own = eval_run.executions.filter(whole, revision=active, status=Execution.Status.COMPLETED)
+    # Else a break would be reported once, and then be the baseline.
+    doubted = eval_run.checks.exclude(decision=Check.Outcome.SHIP).exclude(baseline_tallies={})
+    ids = doubted.values("candidate")
+    sound = own.exclude(pk__in=ids).exclude(kind=Execution.Kind.RESCORE, source__in=ids)
+    for executions in (sound,) if revision.pk == active else (sound, own):
+        latest = executions.order_by("-created_at")[:LOOKBACK]
+        if alike := [each for each in latest if each.plan.scoring_digests == plan.scoring_digests]:
+            # Recorded answers are the same in every execution.
+            return alike[:1] if alike[0].plan.agent.kind == "recorded" else alike
+    return []
+
+
+def can_run(baseline: Revision | None, candidate: Revision, *, local: bool) -> bool:
+    """Whether running the baseline's revision today would really run the old agent."""
+    if baseline is None or baseline == candidate or baseline.agent_id != candidate.agent_id:
+        return False
+    if baseline.kind == "recorded" or (baseline.kind == "command" and not local):
+        return False
+    return not same_address(baseline.spec, candidate.spec)
+
+
+def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) -> Baseline:
+    """Each case's latest runs, from as many executions as it takes to have enough."""
+    eval_run = EvalRun.objects.select_related("agent__active_revision").get(executions=candidate)
+    executions = usable_executions(eval_run, candidate.plan, candidate.revision)
+    latest = next((each for each in executions if not each.partial), None)
+    results: list[Result] = []
+    others, counted, runs = {}, set(), Counter[str]()
+    for execution in executions:
+        complete = {key for key in runs if runs[key] >= BASELINE_RUNS}
+        if len(complete) == len(fingerprints):
+            break
+        columns = ("case__key", "version__fingerprint", "outcome", "transcript")
+        for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
+            result = Result(*row)
+            if fingerprints.get(result.key) != result.fingerprint:
+                if execution == latest:
+                    others[result.key] = result
+            # A re-score holds the same answers as its source.
+            elif result.key not in complete and (answer is None or answer not in counted):
+                counted.add(answer)
+                runs[result.key] += result.outcome in ("pass", "fail")
+                results.append(result)
+    revision = eval_run.agent.active_revision
+    if 2 * len(runs) < len(fingerprints):
+        return Baseline([], revision=revision)
+    edited_or_removed = [result for key, result in others.items() if key not in runs]
+    return Baseline(results + edited_or_removed, latest, revision)

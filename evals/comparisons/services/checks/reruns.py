@@ -1,0 +1,70 @@
+"""Launches a check's later executions, one at a time, each with what is left of the budget."""
+
+from functools import partial
+
+from django.db import transaction
+
+from agents.models import Revision
+from evalplatform.accounts.services.access import require_editable
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.stats.check_steps import Batch
+from evals.comparisons.services.consent import ConsentNeeded, own_tools_called, tools_at_risk
+from evals.engine.enqueue import try_enqueue
+from evals.executions.services.create import LaunchParams, create_execution
+from evals.executions.services.reruns import cases_as_run
+from evals.models import Check, CheckRerun, Execution
+
+RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
+
+
+@transaction.atomic
+def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -> Execution:
+    """Of the candidate's cases, scored as they were. The caller holds the check's lock."""
+    require_editable(check.owner, check)
+    if revision.kind == "recorded":
+        raise Refused(RECORDED)
+    if not check.allow_side_effects:
+        _refuse_side_effects(check, revision, batch)
+    candidate, last, keys = check.candidate, check.executions.reverse()[0], set(batch.keys)
+    directory = candidate.plan.directory
+    if directory and revision != check.revision and check.baseline:
+        directory = check.baseline.plan.directory or directory
+    # A revision's first baseline is an execution like any other.
+    whole = purpose == CheckRerun.Purpose.BASELINE and not check.baseline_tallies
+    params = LaunchParams(
+        revision=revision,
+        options=candidate.plan.options.model_copy(
+            update={"repeats": batch.repeats, "max_cost": last.max_cost or None}
+        ),
+        cases=(case for case, _ in cases_as_run(candidate.results.all()) if case.key in keys),
+        judge=candidate.judge,
+        local=bool(directory),
+        directory=directory,
+        fields={
+            "name": candidate.name,
+            "eval_run_id": candidate.eval_run_id,
+            "eval_set_id": candidate.eval_set_id,
+            "kind": Execution.Kind.RUN if whole else Execution.Kind.RECHECK,
+            "source": None if whole else candidate,
+            "partial": candidate.partial or not whole,
+        },
+    )
+    execution = create_execution(check.owner, params)
+    if execution.plan.scoring_digests != candidate.plan.scoring_digests:
+        raise Refused("The judge has changed since the first runs. Start a new check.")
+    # From the last one's cap, so that raising it raises the check's.
+    if last.max_cost is not None:
+        execution.max_cost = max(0, last.max_cost - (last.cost or 0))
+    execution.max_tokens = last.max_tokens and max(0, last.max_tokens - last.tokens)
+    execution.save(update_fields=["max_cost", "max_tokens"])
+    check.reruns.create(number=check.reruns.count() + 1, purpose=purpose, execution=execution)
+    if not directory:
+        transaction.on_commit(partial(try_enqueue, execution.pk))
+    return execution
+
+
+def _refuse_side_effects(check: Check, revision: Revision, batch: Batch) -> None:
+    seen = check.executions | Execution.objects.filter(pk=check.baseline_id, revision=revision)
+    agent = revision.spec
+    if tools := tools_at_risk(agent, check.candidate) or own_tools_called(agent, seen, batch.keys):
+        raise ConsentNeeded(tools)

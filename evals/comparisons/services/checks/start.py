@@ -1,0 +1,228 @@
+"""Starts a check, or says what starting one would do."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from django.db.models import Max
+
+from agents.models import Revision
+from evalplatform.accounts.models import Project, User
+from evalplatform.accounts.services.audit import audit
+from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_tools
+from evalplatform_sdk.stats.check_steps import to_tallies
+from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, first_runs
+from evalplatform_sdk.stats.sides import Side
+from evals.comparisons.services.checks.baselines import can_run, read_baseline, usable_executions
+from evals.comparisons.services.checks.control import record_acceptance
+from evals.comparisons.services.consent import ConsentNeeded, tools_at_risk
+from evals.executions.services.create import LaunchParams
+from evals.executions.services.forecast import Forecast, forecast_launch
+from evals.executions.services.launch import own_case_ids, params_for
+from evals.executions.services.start import start
+from evals.models import Check, EvalRun, Execution, TestCase
+from evals.suites.services.apply import apply_suite
+
+ACCEPTED_AT_START = "Accepted when the check was started."
+HIDDEN_CASES = (
+    "Some cases were not run, since whoever started the check may not see them. "
+    "Ask someone who sees them all to check."
+)
+
+
+@dataclass(frozen=True)
+class CheckForecast:
+    # The candidate's first runs.
+    first: Forecast
+    # About the most that one suspect is run.
+    most_runs: int
+    baseline_revision: Revision | None
+    # The runs that a case has on the baseline already, up to BASELINE_RUNS.
+    baseline_runs: int
+    # Whether the check would make the missing ones itself.
+    completes_baseline: bool
+    # Tools with side effects that it would really call. With any, it needs `allow_side_effects`.
+    unsafe_tools: list[str]
+    # The agent runs its own tools. A case in which it reports a call is rerun only if allowed.
+    own_tools: bool
+
+
+def start_check(
+    *,
+    actor: User,
+    eval_run: EvalRun,
+    revision: Revision | None,
+    baseline: Execution | Side | None = None,
+    accept: Collection[str] = (),
+    allow_side_effects: bool = False,
+    stop_early: bool = False,
+    directory: str | None = None,
+    idempotency_key: str = "",
+) -> Check:
+    """Without a revision or a baseline, the active revision stands in.
+
+    Only the command line gives a `directory`, and it then calls `run_to_end`.
+    """
+    request = _Request(actor, baseline, accept, allow_side_effects, stop_early)
+    return request.start(
+        eval_run.project,
+        lambda: _placed(params_for(actor, eval_run, revision), directory),
+        idempotency_key,
+        lambda: [str(eval_run.pk), revision and str(revision.pk)],
+    )
+
+
+def check_suite(
+    *,
+    actor: User,
+    project: Project,
+    suite: Suite,
+    baseline: Execution | Side | None = None,
+    accept: Collection[str] = (),
+    allow_side_effects: bool = False,
+    stop_early: bool = False,
+    directory: str | None = None,
+    idempotency_key: str = "",
+    warn: Callable[[str], None] = lambda warning: None,
+) -> Check:
+    """Upsert a suite as `run_suite` does, and check its revision. All or nothing."""
+    request = _Request(actor, baseline, accept, allow_side_effects, stop_early)
+    return request.start(
+        project,
+        lambda: apply_suite(actor, project, suite, directory, warn),
+        idempotency_key,
+        suite.dump,
+    )
+
+
+def record_baseline(
+    *,
+    actor: User,
+    project: Project,
+    source: EvalRun | Suite,
+    allow_side_effects: bool = False,
+    directory: str | None = None,
+    warn: Callable[[str], None] = lambda warning: None,
+) -> Execution:
+    """Run a suite's agent, or an eval run's active revision, as often as a baseline needs."""
+
+    def make_params() -> LaunchParams:
+        if isinstance(source, Suite):
+            params = apply_suite(actor, project, source, directory, warn)
+        else:
+            params = _placed(params_for(actor, source), directory)
+        return _repeated(params, max(BASELINE_RUNS, params.options.repeats))
+
+    consent = None if allow_side_effects else _refuse_side_effects
+    return start(actor, project, make_params, check=consent)
+
+
+def forecast_check(*, actor: User, eval_run: EvalRun, revision: Revision) -> CheckForecast:
+    """Against the active revision. Raises whatever launching the eval run would."""
+    launch = forecast_launch(actor=actor, eval_run=eval_run, revision=revision)
+    options = _first_runs(params_for(actor, eval_run, revision)).options
+    scale = options.repeats / launch.plan.options.repeats
+    first = replace(
+        launch,
+        plan=launch.plan.model_copy(update={"options": options}),
+        turns=round(launch.turns * scale),
+        judge_calls=round(launch.judge_calls * scale),
+        webhook_calls=round(launch.webhook_calls * scale),
+        cost=launch.cost and launch.cost * scale,
+    )
+    active = eval_run.agent.active_revision
+    usable = usable_executions(eval_run, first.plan, revision)
+    runs = min(BASELINE_RUNS, sum(each.plan.options.repeats for each in usable))
+    runnable = can_run(active, revision, local=False)
+    agents = [revision.spec, active.spec] if active and runnable else [revision.spec]
+    tools = {name for agent in agents for name in unsafe_tools(agent, live=first.has_live_case)}
+    return CheckForecast(
+        first=first,
+        most_runs=MOST_RUNS,
+        baseline_revision=active,
+        baseline_runs=runs,
+        completes_baseline=runnable and runs < BASELINE_RUNS,
+        unsafe_tools=sorted(tools),
+        own_tools=any(map(may_have_own_effects, agents)),
+    )
+
+
+@dataclass(frozen=True)
+class _Request:
+    actor: User
+    baseline: Execution | Side | None
+    accept: Collection[str]
+    allow_side_effects: bool
+    stop_early: bool
+
+    def start(
+        self,
+        project: Project,
+        make_params: Callable[[], LaunchParams],
+        key: str,
+        subject: Callable[[], object],
+    ) -> Check:
+        def request() -> object:
+            named = self.baseline
+            baseline = to_tallies(named.results) if isinstance(named, Side) else named and named.pk
+            options = [sorted(self.accept), self.allow_side_effects, self.stop_early]
+            return ["check", subject(), str(baseline), options]
+
+        candidate = start(
+            self.actor,
+            project,
+            lambda: _first_runs(make_params()),
+            key=key,
+            request=request,
+            check=self._create,
+        )
+        return Check.objects.get(candidate=candidate)
+
+    def _create(self, candidate: Execution) -> None:
+        if not self.allow_side_effects:
+            _refuse_side_effects(candidate)
+        baseline = read_baseline(self.actor, self.baseline, candidate)
+        check = Check.objects.create(
+            project_id=candidate.project_id,
+            created_by=self.actor,
+            owner=self.actor,
+            eval_run_id=candidate.eval_run_id,
+            revision=candidate.revision,
+            candidate=candidate,
+            baseline=baseline.execution,
+            baseline_revision=baseline.revision,
+            baseline_tallies=to_tallies(baseline.results),
+            obstacles=[*baseline.obstacles, *[HIDDEN_CASES] * candidate.partial],
+            allow_side_effects=self.allow_side_effects,
+            stop_early=self.stop_early,
+        )
+        # On the execution, with which it is undone if the queue is down.
+        allowed = {"allow_side_effects": self.allow_side_effects}
+        audit(self.actor, check.project_id, "check.started", candidate, **allowed)
+        keys = set(candidate.results.values_list("case__key", flat=True)) if self.accept else ()
+        for key in dict.fromkeys(self.accept):
+            if key not in keys:
+                raise Invalid(f"There is no case {key!r} to accept.", field="accept")
+            record_acceptance(self.actor, check, key, ACCEPTED_AT_START)
+
+
+def _placed(params: LaunchParams, directory: str | None) -> LaunchParams:
+    return replace(params, local=directory is not None, directory=directory or "")
+
+
+def _first_runs(params: LaunchParams) -> LaunchParams:
+    eval_run = params.fields["eval_run"]
+    cases = own_case_ids(eval_run, TestCase.objects.filter(project=eval_run.project_id).alive())
+    return _repeated(params, first_runs(len(cases)))
+
+
+def _repeated(params: LaunchParams, repeats: int) -> LaunchParams:
+    if params.revision.kind == "recorded":  # It has the answers that it has.
+        repeats = params.revision.answers.aggregate(last=Max("repeat", default=0))["last"] + 1
+    return replace(params, options=params.options.model_copy(update={"repeats": repeats}))
+
+
+def _refuse_side_effects(execution: Execution) -> None:
+    if tools := tools_at_risk(execution.plan.agent, execution):
+        raise ConsentNeeded(tools)

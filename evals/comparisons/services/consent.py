@@ -1,0 +1,56 @@
+"""Nothing that has side effects is run again without the user's word."""
+
+from collections.abc import Collection, Sequence
+
+from django.db.models import QuerySet
+
+from evalplatform.lib.batches import batches
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.side_effects import (
+    HOW_TO_ALLOW,
+    may_have_own_effects,
+    tools_called,
+    unsafe_tools,
+)
+from evalplatform_sdk.runtime.specs import AgentSpec
+from evalplatform_sdk.scoring.wording import listed
+from evals.models import Execution, JobResult
+
+
+class ConsentNeeded(Refused):
+    """The same request goes through with `allow_side_effects`."""
+
+    def __init__(self, tools: Sequence[str]) -> None:
+        super().__init__(
+            f"Running cases again would really call tools that may have side effects: "
+            f"{listed(tools, 5)}. If they have none, mark the tools as read_only or the agent as "
+            f"sandboxed. Otherwise, {HOW_TO_ALLOW}."
+        )
+        self.tools = tools
+
+
+def tools_at_risk(agent: AgentSpec, execution: Execution) -> list[str]:
+    """What this agent's spec says that it could call, were it given the execution's cases."""
+    if not unsafe_tools(agent, live=True):
+        return []
+    contents = execution.results.filter(repeat=0).values_list("version__content", flat=True)
+    live = execution.plan.options.tool_mode == "live" or any(
+        not content.get("reference") for content in contents.iterator()
+    )
+    return unsafe_tools(agent, live=live)
+
+
+def own_tools_called(
+    agent: AgentSpec, executions: QuerySet[Execution], keys: Collection[str]
+) -> list[str]:
+    """An agent's own tools are known only from the calls that it reported on these cases."""
+    if not may_have_own_effects(agent):
+        return []
+    answered = JobResult.objects.filter(execution__in=executions).exclude(transcript=None)
+    contents = answered.values_list("transcript__content", flat=True)
+    return tools_called(
+        Run.model_validate(content)
+        for some in batches(keys)
+        for content in contents.filter(case__key__in=some).iterator()
+    )

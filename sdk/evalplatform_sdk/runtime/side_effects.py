@@ -1,0 +1,33 @@
+"""What running an agent again could do in the world, and whether old code can still be run."""
+
+from collections.abc import Iterable
+
+from evalplatform_sdk.runtime.messages import Run
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, CommandAgent, HttpAgent
+
+HOW_TO_ALLOW = "allow side effects (--allow-side-effects, or `allow_side_effects` in a request)"
+
+
+def unsafe_tools(agent: AgentSpec, *, live: bool) -> list[str]:
+    """Those that we would really call. `live` is whether some case has no recording to answer."""
+    tools = agent.tools if live and isinstance(agent, ChatAgent) else []
+    return [tool.name for tool in tools if tool.url and not tool.read_only]
+
+
+def may_have_own_effects(agent: AgentSpec) -> bool:
+    """It runs its own tools, and no one has said that they are harmless."""
+    own_tools = isinstance(agent, HttpAgent | CommandAgent)
+    return own_tools and not (agent.sandboxed or agent.safe_to_retry)  # type: ignore[union-attr]
+
+
+def tools_called(runs: Iterable[Run]) -> list[str]:
+    said = (message for run in runs for message in run.messages if message.generated)
+    return sorted({call.name for message in said for call in message.tool_calls})
+
+
+def same_address(one: AgentSpec, other: AgentSpec) -> bool:
+    """Both are behind one URL or command, so either would run today's code."""
+    if isinstance(one, HttpAgent) and isinstance(other, HttpAgent):
+        return len({agent.url.partition("?")[0].rstrip("/") for agent in (one, other)}) == 1
+    commands = isinstance(one, CommandAgent) and isinstance(other, CommandAgent)
+    return commands and one.run == other.run  # type: ignore[union-attr]

@@ -1,0 +1,67 @@
+"""What a check does around `decide`, wherever its cases run."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision
+from evalplatform_sdk.stats.pairing import Result, by_case, same_test
+from evalplatform_sdk.stats.sides import SCORED_DIFFERENTLY, Side, check_baseline
+
+# How often a broken case is run on the baseline.
+CONFIRMING_RUNS = 3
+
+
+class Batch(NamedTuple):
+    keys: list[str]
+    repeats: int
+
+
+def require_baseline(
+    baseline: Side, suite: str, fingerprints: Mapping[str, str], scoring: Mapping[str, str]
+) -> list[str]:
+    """Refuse a baseline that is no use, before anything is run. Returns obstacles for `decide`."""
+    check_baseline(baseline, suite, fingerprints)
+    for caveat in SCORED_DIFFERENTLY:
+        if baseline.scoring.get(caveat.code, scoring[caveat.code]) != scoring[caveat.code]:
+            raise Refused(
+                f"{caveat.message} That could hide a break, or fake one. "
+                "Record the baseline again, or re-score it."
+            )
+    unknown = fingerprints.keys() - {result.key for result in baseline.results}
+    if unknown and (baseline.origin.partial or baseline.abridged):
+        return ["The baseline ran only some of its set's cases. Record one of them all."]
+    return []
+
+
+def to_tallies(results: Iterable[Result]) -> dict[str, list[str | int]]:
+    """All that a check needs of a baseline, as JSON."""
+    return {key: [case.case.fingerprint, *case.tally] for key, case in by_case(results).items()}
+
+
+def from_tallies(tallies: Mapping[str, tuple[str, int, int]]) -> Iterator[Result]:
+    for key, (fingerprint, passes, runs) in tallies.items():
+        for outcome in ["pass"] * passes + ["fail"] * (runs - passes) or ["error"]:
+            yield Result(key, fingerprint, outcome)
+
+
+def missing_runs(baseline: Iterable[Result], first: Iterable[Result]) -> Batch:
+    """What would complete the baseline of the cases that both sides have."""
+    before, after = by_case(baseline), by_case(first)
+    missing = {
+        key: BASELINE_RUNS - case.tally[1]
+        for key, case in before.items()
+        if key in after and same_test(case.case.fingerprint, after[key].case.fingerprint)
+    }
+    return Batch([key for key in missing if missing[key] > 0], max(missing.values(), default=0))
+
+
+def next_reruns(decision: Decision) -> Batch:
+    """Every suspect, as often as each is sure to need. `decide` then asks for the rest."""
+    return Batch(list(decision.reruns), min(decision.reruns.values(), default=0))
+
+
+def failing(results: Iterable[Result], keys: Sequence[str]) -> list[str]:
+    """Those of these cases that failed most of their runs."""
+    cases = by_case(results)
+    return [key for key in keys if key in cases and 2 * cases[key].fails > len(cases[key].results)]
