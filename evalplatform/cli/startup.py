@@ -1,7 +1,10 @@
 """Gets Django and the database ready for a command."""
 
 import os
+import sys
 import zlib
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 import django
@@ -12,9 +15,22 @@ from django.db import connection
 from evalplatform_sdk.lib.errors import Refused
 
 
+class OwnAppsFinder(MetaPathFinder):
+    """Finds our apps beside this package, though PYTHONPATH may lead to a user's of the same name.
+
+    The variable itself is left alone, since a `command` agent inherits it.
+    """
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        if name not in ("agents", "evals"):
+            return None
+        return PathFinder.find_spec(name, [str(Path(__file__).parents[2])])
+
+
 def start_django(command: str, *, remote: bool = False) -> None:
     """A `remote` command works on a server, and needs no database here."""
     os.environ["DJANGO_SETTINGS_MODULE"] = "evalplatform.settings"
+    sys.meta_path.insert(0, OwnAppsFinder())
     django.setup()
     if settings.EMBEDDED and not remote:
         settings.DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -24,6 +24,10 @@ def recorded(version):
     return json.loads((FOLDER / f"{version}.json").read_text())
 
 
+def frozen(version, kind):
+    return lzma.decompress((FOLDER / f"{version}.{kind}.xz").read_bytes()).decode()
+
+
 def contents(installation, *parts, **env):
     command = [sys.executable, "-m", "tests.support.contents", *parts]
     done = subprocess.run(
