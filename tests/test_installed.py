@@ -39,7 +39,7 @@ def run(*command, cwd):
 
 @pytest.fixture(params=["wheel", "git"])
 def install(request, tmp_path):
-    """Installs the package in a folder of the checkout into a new environment, and gives its bin."""
+    """Installs a folder of the checkout into a new environment, and gives its `bin`."""
     if not (UV and (ROOT / ".git").exists()):
         pytest.skip("Needs uv and a git checkout.")
 
