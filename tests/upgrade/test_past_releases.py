@@ -63,13 +63,13 @@ def test_a_past_releases_database_migrates_and_holds_what_it_held(tmp_path, embe
     assert releases.contents(past, "lasting")["lasting"] == releases.recorded(version)
 
 
-def test_a_released_backup_restores_and_holds_what_it_held(embedded):
-    key = embedded.folder / "old_key"
+def test_a_released_backup_restores_and_holds_what_it_held(tmp_path):
+    new, key = Installation(tmp_path), tmp_path / "old_key"
     key.write_text(releases.KEY)
 
-    embedded.run("restore", releases.FOLDER / "0.1.0.backup.zip", "--key-file", key, check=0)
+    new.run("restore", releases.FOLDER / "0.1.0.backup.zip", "--key-file", key, check=0)
 
-    assert releases.contents(embedded, "lasting")["lasting"] == releases.recorded("0.1.0")
+    assert releases.contents(new, "lasting")["lasting"] == releases.recorded("0.1.0")
 
 
 def test_jobs_that_the_released_version_queued_run(tmp_path):
