@@ -1,4 +1,4 @@
-"""An execution's JSONL export, read back as one side of a comparison."""
+"""A baseline file, or an execution's JSONL export, as one side of a comparison."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,14 +7,18 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field
 
 from evalplatform_sdk.files.json_reader import json_values
+from evalplatform_sdk.files.set_writer import json_line
 from evalplatform_sdk.files.source import decode, located, read_path
 from evalplatform_sdk.lib.errors import Invalid
-from evalplatform_sdk.lib.values import Value
-from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.lib.values import Json, Value
+from evalplatform_sdk.stats.pairing import Result, by_case
 from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
 
-HOW_TO_MAKE = "A baseline is a file made by `evalplatform export ID --format jsonl`."
+HOW_TO_MAKE = (
+    "A baseline is a file made by `evalplatform check SUITE --record FILE` or by "
+    "`evalplatform export ID --format jsonl`."
+)
 
 
 class _Lenient(Value):
@@ -46,6 +50,24 @@ class _Line(_Lenient):
     partial: bool = False
     total_count: int | None = None
     scoring: dict[str, str] = Field(default_factory=dict)
+    agent_spec: Json = Field(default_factory=dict)
+
+
+def baseline_lines(side: Side) -> Iterator[bytes]:
+    """Fit to commit: sorted, and with no input, answer, id or time, so only outcomes can differ."""
+    first = {
+        "suite": side.origin.suite,
+        "partial": side.origin.partial,
+        "total_count": len(side.results),
+        "scoring": dict(side.scoring),
+        "agent_spec": dict(side.agent_spec),
+    }
+    for key, case in sorted(by_case(side.results).items()):
+        outcomes = sorted((result.outcome for result in case.results), reverse=True)
+        for repeat, outcome in enumerate(outcomes):
+            line = {"case": key, "repeat": repeat, "outcome": outcome}
+            yield json_line(line | {"fingerprint": case.case.fingerprint} | first)
+            first = {}
 
 
 def read_baseline(path: Path) -> Side:
@@ -76,7 +98,7 @@ def parse_baseline(data: bytes) -> Side:
             "or the file is cut short. Finish it, and export it again."
         )
     origin = Origin(execution=first.execution, suite=first.suite, partial=first.partial)
-    return Side(origin, results, first.scoring)
+    return Side(origin, results, first.scoring, agent_spec=first.agent_spec)
 
 
 def _values(data: bytes) -> Iterator[tuple[int, Any]]:

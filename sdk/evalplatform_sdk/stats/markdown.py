@@ -41,13 +41,13 @@ def markdown_summary(
         heading = f"{MARKS[verdict]} {verdict.capitalize()}"
         blocks = [_execution(figures)]
     blocks += [f"[See the results and transcripts](<{url}>)"] if url else []
-    return "\n\n".join([f"## {heading}: {_code(figures['name'])}", *blocks]) + "\n"
+    return "\n\n".join([f"## {heading}: {code_span(figures['name'])}", *blocks]) + "\n"
 
 
 def _execution(figures: Mapping[str, Any]) -> str:
     verdict = figures["verdict"]
     state = f"{MARKS[verdict]} **{verdict}**" if verdict else f"**{figures['status']}**"
-    stopped = figures["message"] and _code(figures["message"], 300)
+    stopped = figures["message"] and code_span(figures["message"], 300)
     why = f"{stopped} {figures['reason']}".strip()
     return (
         f"Execution `{figures['id']}`: {state}. {why}".strip()
@@ -61,23 +61,24 @@ def _answer(comparison: Comparison) -> Iterator[str]:
     yield f"**{_sentence(comparison.summary)}**"
     yield wording.evidence(comparison)
     remarks = [*(f"⚠️ {caveat.message}" for caveat in comparison.warnings), *comparison.notes]
+    remarks += [wording.TRY_CHECK] if comparison.verdict == "inconclusive" else []
     if remarks:
         yield "\n".join(f"- {_sentence(remark)}" for remark in remarks)
 
 
 def _details(comparison: Comparison, reasons: Mapping[str, Why]) -> Iterator[str]:
     if spending := list(wording.spending(comparison)):
-        yield _table(wording.SPENDING_HEADINGS, spending)
+        yield table(wording.SPENDING_HEADINGS, spending)
     cases = comparison.cases
     if cases.regressed:
         yield f"### Broken ({len(cases.regressed):,})"
         yield _cases(cases.regressed, reasons)
     for title, listed in (("Errors", cases.errored), ("Fixed", cases.fixed)):
         if listed:
-            yield _folded(f"{title} ({len(listed):,})", _cases(listed, reasons))
+            yield folded(f"{title} ({len(listed):,})", _cases(listed, reasons))
     for noun, groups in (("tag", comparison.by_tag), ("function", comparison.by_function)):
         if wording.worth_listing(groups, comparison):
-            yield _folded(f"By {noun}", _groups(noun.capitalize(), groups))
+            yield folded(f"By {noun}", _groups(noun.capitalize(), groups))
 
 
 def _cases(cases: Sequence[CaseChange], reasons: Mapping[str, Why]) -> str:
@@ -85,43 +86,43 @@ def _cases(cases: Sequence[CaseChange], reasons: Mapping[str, Why]) -> str:
         (
             _name(case, reasons.get(case.key, Why())),
             *wording.standings(case),
-            _code(reasons.get(case.key, Why()).reason, 160),
+            code_span(reasons.get(case.key, Why()).reason, 160),
         )
         for case in cases[:ROWS_SHOWN]
     )
-    return _table(["Case", "Baseline", "Candidate", "Why"], rows) + _rest(cases)
+    return table(["Case", "Baseline", "Candidate", "Why"], rows) + rows_left_off(cases)
 
 
 def _name(case: CaseChange, why: Why) -> str:
-    parts = (_code(case.key), _code(why.input), "**must pass**" if case.must_pass else "")
+    parts = (code_span(case.key), code_span(why.input), "**must pass**" if case.must_pass else "")
     return " ".join(filter(None, parts))
 
 
 def _groups(noun: str, groups: Sequence[Group]) -> str:
-    rows = ((_code(group.name), *wording.group_cells(group)) for group in groups[:ROWS_SHOWN])
-    return _table([noun, *wording.GROUP_HEADINGS], rows) + _rest(groups)
+    rows = ((code_span(group.name), *wording.group_cells(group)) for group in groups[:ROWS_SHOWN])
+    return table([noun, *wording.GROUP_HEADINGS], rows) + rows_left_off(groups)
 
 
-def _rest(items: Sequence[object]) -> str:
+def rows_left_off(items: Sequence[object]) -> str:
     return f"\n\nAnd {len(items) - ROWS_SHOWN:,} more." if len(items) > ROWS_SHOWN else ""
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "\n".join(
         "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
     )
 
 
-def _folded(title: str, body: str) -> str:
+def folded(title: str, body: str) -> str:
     return f"<details>\n<summary>{title}</summary>\n\n{body}\n\n</details>"
 
 
 def _sentence(text: str) -> str:
-    return re.sub("“([^”]*)”", lambda quoted: _code(quoted[1]), text)
+    return re.sub("“([^”]*)”", lambda quoted: code_span(quoted[1]), text)
 
 
-def _code(text: str, width: int = 80) -> str:
+def code_span(text: str, width: int = 80) -> str:
     """Users' text goes in a code span, the one place where it cannot link, mention or embed."""
     line = wording.one_line(text, width)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))

@@ -1,7 +1,7 @@
 """Compare two sides, each an execution or an exported file, and say where they are not alike."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.stats import wording
@@ -24,6 +24,8 @@ class Side(NamedTuple):
     scoring: Mapping[str, str] = {}
     # Some of its cases were left out, because the reader may not see them.
     abridged: bool = False
+    # Of a recorded file: the agent as it was, with no key, to tell what changed since.
+    agent_spec: Mapping[str, Any] = {}
 
 
 def compare_sides(baseline: Side, candidate: Side, margin: float = DEFAULT_MARGIN) -> Comparison:

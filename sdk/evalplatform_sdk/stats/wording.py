@@ -6,6 +6,10 @@ from decimal import Decimal
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Group, MustPassFailure
 
 NOT_COMPARED = "It did not finish, so it was not compared with the baseline."
+TRY_CHECK = (
+    "For ship or hold on these very cases, use `evalplatform check SUITE --baseline BASELINE`: "
+    "it reruns the cases in doubt."
+)
 VERDICTS = {
     "better": "Better",
     "no_worse": "No worse",

@@ -1,0 +1,83 @@
+"""A check as JUnit XML and as Markdown."""
+
+import re
+from collections.abc import Iterator
+
+from evalplatform_sdk.files.junit import JUnitCase, Outcome, junit_chunks
+from evalplatform_sdk.files.results_writer import SHOWN_IN_JUNIT
+from evalplatform_sdk.stats.check_report import CheckReport, Listing, standings
+from evalplatform_sdk.stats.decision import CheckedCase
+from evalplatform_sdk.stats.markdown import ROWS_SHOWN, code_span, folded, rows_left_off, table
+
+MARKS = {"ship": "✅", "hold": "❌", "undecided": "⚠️"}
+DECISION_OUTCOMES: dict[str, Outcome] = {"ship": "pass", "hold": "fail", "undecided": "error"}
+STATE_OUTCOMES: dict[str, Outcome] = {"broken": "fail", "flaky": "pass"}
+PLAIN_WORD = re.compile(r"\(?(?!www\.)[^\W_]+([-'.,][^\W_]+)*%?\)?[.,:;]?", re.I)
+
+
+def check_junit(report: CheckReport) -> Iterator[bytes]:
+    return junit_chunks(report.name, _tests(report))
+
+
+def _tests(report: CheckReport) -> Iterator[JUnitCase]:
+    decision = report.decision
+    # Broken cases turn the report red by themselves, and the failures then number just those.
+    if not decision.broken:
+        outcome = DECISION_OUTCOMES[decision.decision]
+        warning = " ".join(report.warnings)
+        yield JUnitCase("ship or hold", outcome=outcome, message=decision.summary, warning=warning)
+    checked, never_passed = {case.key: case for case in decision.cases}, set(report.never_passed)
+    for key, case in report.cases.items():
+        if key in checked:
+            yield _checked_test(report, checked[key])
+        elif kind := report.uncompared.get(key):
+            message = f"Not compared, since it is {kind}: {report.standing(key)}."
+            yield JUnitCase(key, outcome="skipped", message=message)
+        elif key in never_passed:
+            message = f"It did not work in the baseline either: {report.standing(key)}."
+            yield JUnitCase(key, outcome="skipped", message=message)
+        elif not case.passes:
+            yield JUnitCase(key, outcome="skipped", message="Its first runs gave no score.")
+        else:
+            yield JUnitCase(key)
+
+
+def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
+    before, after = standings(case)
+    asked, reason = (text[:SHOWN_IN_JUNIT] for text in report.why(case.key))
+    message = f"{case.state.title()}: {after} (baseline: {before}). {reason}".strip()
+    is_flaky = case.state == "flaky"
+    return JUnitCase(
+        name=case.key,
+        classname=f"{report.name} (flaky)" if is_flaky else "",
+        outcome=STATE_OUTCOMES.get(case.state, "skipped"),
+        message=message,
+        details=asked and f"Input: {asked}",
+        warning=message if is_flaky else "",
+    )
+
+
+def check_markdown(report: CheckReport) -> str:
+    decision = report.decision
+    blocks = [
+        f"## {MARKS[decision.decision]} {decision.decision.title()}: {code_span(report.name)}",
+        f"**{_inert(decision.summary)}**",
+        *(f"⚠️ {_inert(warning)}" for warning in report.warnings),
+        *map(_section, report.listings()),
+        report.extent,
+    ]
+    blocks += [f"[See the check and its transcripts](<{report.url}>)"] if report.url else []
+    return "\n\n".join(blocks) + "\n"
+
+
+def _section(listing: Listing) -> str:
+    title = f"{listing.headings[0]} ({len(listing.rows):,})"
+    rows = ([code_span(cell, 120) for cell in row] for row in listing.rows[:ROWS_SHOWN])
+    body = table(["", *listing.headings[1:]], rows) + rows_left_off(listing.rows)
+    return folded(title, body) if listing.minor else f"### {title}\n\n{body}"
+
+
+def _inert(sentence: str) -> str:
+    """It names cases in users' words, so any word that could link or mention becomes code."""
+    words = sentence.split()
+    return " ".join(word if PLAIN_WORD.fullmatch(word) else code_span(word) for word in words)
