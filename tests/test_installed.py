@@ -22,11 +22,10 @@ assert not any(map(importlib.util.find_spec, ["django", "evalplatform", "evals",
 """
 OWN_AGENT = """
 import json, sys
-from agents import FIRST
-from evals import LAST
+import agents, evals
 
 for line in sys.stdin:
-    print(json.dumps({"output": FIRST + LAST}), flush=True)
+    print(json.dumps({"output": agents.FIRST + evals.LAST}), flush=True)
 """
 
 
