@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.pages import chat, editing, language_models, sharing
+from agents.pages import chat, editing, keys, language_models, sharing
 from agents.rest.language_models import LanguageModelViewSet, ModelViewSet
 from agents.rest.runs import RunViewSet
 from agents.rest.sharing import AgentSharingViewSet
@@ -15,6 +15,7 @@ urlpatterns = [
     path("agents/<uuid:pk>/sharing", sharing.share_agent, name="agent-sharing"),
     path("revisions/<uuid:pk>/activate", editing.activate, name="revision-activate"),
     path("revisions/<uuid:pk>/chat", chat.chat, name="revision-chat"),
+    path("revisions/<uuid:pk>/replace-key", keys.replace_key, name="revision-replace-key"),
     path("settings/models", language_models.model_list, name="models"),
     path("settings/models/new", language_models.new_model, name="model-new"),
     path("settings/models/<uuid:pk>", language_models.edit_model, name="model"),

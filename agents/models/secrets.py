@@ -4,6 +4,7 @@ from evalplatform.accounts.models import ProjectRecord, RoleName, ScopedQuerySet
 from evalplatform.lib.encryption import decrypt, encrypt
 from evalplatform.lib.fields import CiphertextField, TextField
 from evalplatform_sdk.lib.credentials import Credentials
+from evalplatform_sdk.lib.errors import Refused
 
 
 class SecretQuerySet(ScopedQuerySet["Secret"]):
@@ -13,7 +14,8 @@ class SecretQuerySet(ScopedQuerySet["Secret"]):
 class Secret(ProjectRecord):
     """A key and headers, encrypted, for one origin. Specs name it, and calls read it."""
 
-    # What it was entered for, as "agent:ID/tool:NAME". Entering it again replaces this row.
+    # What it was entered for, as "agent:ID/tool:NAME". An agent's slot has a row for each key that
+    # its revisions were given. Any other slot has one, which a new key replaces.
     slot = TextField()
     origin = TextField()
     ciphertext = CiphertextField(blank=True, editable=False)
@@ -22,7 +24,11 @@ class Secret(ProjectRecord):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["project", "slot", "origin"], name="secret_slot_once")
+            models.UniqueConstraint(
+                fields=["project", "slot", "origin"],
+                condition=~models.Q(slot__startswith="agent:"),
+                name="secret_slot_once",
+            )
         ]
 
     def __str__(self) -> str:
@@ -32,6 +38,13 @@ class Secret(ProjectRecord):
         if not self.ciphertext:
             return Credentials()
         return Credentials.model_validate_json(decrypt(self.ciphertext))
+
+    def holds(self, credentials: Credentials) -> bool:
+        """False if no key opens it, so that entering the credentials again mends that."""
+        try:
+            return self.reveal() == credentials
+        except Refused:
+            return False
 
     def store(self, credentials: Credentials) -> None:
         self.ciphertext = encrypt(credentials.model_dump_json()) if credentials else ""

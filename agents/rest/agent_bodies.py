@@ -11,6 +11,7 @@ from agents.models import LanguageModel
 from agents.services.revisions import Draft
 from evalplatform.api.bodies import Body
 from evalplatform.api.errors import Fault, Unprocessable
+from evalplatform_sdk.lib.credentials import Headers
 from evalplatform_sdk.lib.errors import Invalid, NotFound
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.specs import HttpAgent, Tool
@@ -124,3 +125,11 @@ class AgentChanges(AgentFields):
         if self.active_revision_id and len(self.given(*CLEARED_BY_NULL)) > 1:
             raise ValueError("Send active_revision_id alone, in an update of its own.")
         return self
+
+
+class KeyBody(Body):
+    """All that is secret in a call. It takes the place of all that was stored."""
+
+    tool: str = Field("", description="The tool's name. Leave it out for an `http` agent.")
+    headers: Headers = Field(default_factory=dict)
+    url: str = Field("", description="For a key in the address: the same address, with the key.")

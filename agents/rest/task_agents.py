@@ -7,12 +7,14 @@ from django.db import transaction
 from django.db.models import Prefetch
 from django_filters import CharFilter
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from agents.models import Agent, LanguageModel, Revision, RunVisibility
-from agents.rest.agent_bodies import AgentBody, AgentChanges
+from agents.rest.agent_bodies import AgentBody, AgentChanges, KeyBody
 from agents.rest.agent_outputs import AgentOutput, RevisionOutput
+from agents.services import keys
 from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision, draft_of
 from evalplatform.accounts.services.access import find
@@ -109,3 +111,14 @@ class RevisionViewSet(UnderAgent):
     serializer_class = RevisionOutput
     pagination_class = None
     lookup_url_kwarg = "revision_id"
+
+    @extend_schema(request=KeyBody, responses=RevisionOutput(many=True))
+    @action(["POST"], detail=True, url_path="replace-key")
+    def replace_key(self, request: Request, **path: Any) -> Response:
+        """Replace a stored key in every revision that has it, and answer with those revisions.
+
+        To try another key on one revision alone, make a new revision with it.
+        """
+        revision, body = self.get_object(), self.body(KeyBody)
+        reached = keys.replace_key(actor=self.actor, revision=revision, **dict(body))
+        return Response(self.get_serializer(reached, many=True).data)

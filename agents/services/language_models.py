@@ -4,9 +4,10 @@ import asyncio
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
-from agents.models import LanguageModel, Secret
+from agents.models import LanguageModel, Revision, Secret
 from agents.services.secrets import open_runtime
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_role
@@ -89,15 +90,21 @@ def _save(
     secret, _ = Secret.objects.get_or_create(
         project=model.project, slot=f"model:{model.pk}/key", origin=origin
     )
-    given = {"api_key": api_key, "headers": headers}
     stored = secret.reveal()
-    entered = dict(stored) | {name: value for name, value in given.items() if value is not None}
-    credentials = Credentials.parse(entered).merged(in_url)
+    credentials = _entered(stored, api_key, headers).merged(in_url)
     model.secret = secret
     model.save()
     if credentials != stored:
         secret.store(credentials)
         audit(actor, model.project_id, "key.set", model)
+
+
+def _entered(
+    stored: Credentials, api_key: str | None, headers: dict[str, str] | None
+) -> Credentials:
+    given = {"api_key": api_key, "headers": headers}
+    entered = {name: value for name, value in given.items() if value is not None}
+    return Credentials.parse(dict(stored) | entered)
 
 
 @transaction.atomic
@@ -162,7 +169,10 @@ def try_language_model(*, actor: User, model: LanguageModel) -> str:
 
 
 def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> LanguageModel:
-    """The stored model that a suite names or describes. A description is upserted."""
+    """The stored model that a suite names or describes. A description is upserted.
+
+    One that would change the key of a model that revisions run on makes another model.
+    """
     stored = LanguageModel.objects.visible_to(actor).filter(project=project).order_by("-updated_at")
     if isinstance(named, str):
         if model := stored.filter(alias=named).first() or stored.filter(name=named).first():
@@ -172,7 +182,8 @@ def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> La
 
     url, in_url = split_url(named.base_url)
     same = stored.filter(name=named.name, base_url=url, api=named.api)
-    model = same.filter(api_key_env=named.api_key_env).first()
+    same = same.filter(api_key_env=named.api_key_env).order_by("created_at")
+    model = same.first()
     if not actor.project_roles.has(RoleName.ADMIN, project.pk):
         if model and not (in_url or named.headers) and _has_terms(model, named):
             return model
@@ -181,13 +192,30 @@ def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> La
             f"To use a stored model, give its name alone: `model: {named.name}`."
         )
     described = named.model_dump(mode="json", include={"base_url", "name", "api", *TERMS})
+    inherited = None
+    if model and (in_url or named.headers):
+        model, inherited = _for_key(list(same), named.headers or None, in_url)
     if new := model is None:
         model = LanguageModel(project=project, created_by=actor, api_key_env=named.api_key_env)
     assert model is not None
     _save(actor, model, described, None, named.headers or None)
+    if inherited:
+        model.secret.store(inherited)
     if new:
         audit(actor, project.pk, "model.created", model)
     return model
+
+
+def _for_key(
+    same: list[LanguageModel], headers: dict[str, str] | None, in_url: Credentials
+) -> tuple[LanguageModel | None, Credentials | None]:
+    """The model that can take a suite's key, or else the credentials for a new one."""
+    wanted = [_entered(each.secret.reveal(), None, headers).merged(in_url) for each in same]
+    for model, credentials in zip(same, wanted, strict=True):
+        if model.secret.holds(credentials):
+            return model, None
+    in_use = Revision.objects.filter(Q(llm_model=same[0]) | Q(fallback_llm_model=same[0]))
+    return (None, wanted[0]) if in_use.exists() else (same[0], None)
 
 
 def _has_terms(model: LanguageModel, named: Endpoint) -> bool:

@@ -1,6 +1,7 @@
 """Adds revisions to an agent, and chooses the active one."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 from django.db import transaction
 from django.db.models import Max
@@ -121,10 +122,12 @@ def _parse(actor: User, agent: Agent, draft: Draft) -> AgentSpec:
 def _sealed(agent: Agent, spec: AgentSpec) -> AgentSpec:
     check_spec(spec)
     family = f"agent:{agent.pk}"
+    # Other revisions, the active one among them, go on with the keys that they have.
+    own = partial(seal, agent.project, replace=False)
     if isinstance(spec, HttpAgent):
-        return seal(agent.project, f"{family}/service", spec)
+        return own(f"{family}/service", spec)
     if isinstance(spec, ChatAgent):
-        tools = [seal(agent.project, f"{family}/tool:{tool.name}", tool) for tool in spec.tools]
+        tools = [own(f"{family}/tool:{tool.name}", tool) for tool in spec.tools]
         return spec.model_copy(update={"tools": tools})
     return spec
 
@@ -139,11 +142,11 @@ def _store_answers(revision: Revision, answers: dict[str, list[Run]]) -> None:
         insert_rows(RecordedAnswer, batch, revision_id=revision.pk)
 
 
-@transaction.atomic
 def activation_obstacles(actor: User, revision: Revision) -> list[str]:
     return [why for reasons in notify("revision_activating", actor, revision) for why in reasons]
 
 
+@transaction.atomic
 def activate_revision(*, actor: User, revision: Revision, override_reason: str = "") -> None:
     """Raises `Conflict` if a rule stands in the way, unless an admin gives a reason."""
     require_editable(actor, revision.agent)

@@ -27,20 +27,37 @@ OffLoop = Callable[..., Awaitable[Any]]
 KEY_CACHE_SECONDS = 5
 
 
-def seal(project: Project, slot: str, addressed: A) -> A:
-    """The same value with nothing secret in it. `slot` is "family/name", as "agent:ID/service"."""
+def seal(project: Project, slot: str, addressed: A, *, replace: bool = True) -> A:
+    """The same value with nothing secret in it. `slot` is "family/name", as "agent:ID/service".
+
+    Without `replace`, another key gets a row of its own, and what names the old one keeps it.
+    """
     url = getattr(addressed, "url", None)
     if not url:
         return addressed.model_copy(update={"headers": {}, "secret_id": ""})
     url, credentials = split_url(url)
     credentials = credentials.merged(Credentials(headers=addressed.headers))
     if credentials:
-        secret, _ = Secret.objects.get_or_create(project=project, slot=slot, origin=origin_of(url))
-        secret.store(credentials)
+        place = {"project": project, "slot": slot, "origin": origin_of(url)}
+        if replace:
+            secret, _ = Secret.objects.get_or_create(**place)
+            secret.store(credentials)
+        else:
+            secret = _holding(place, credentials)
         secret_id = str(secret.pk)
     else:
         secret_id = _kept_id(project, slot, url, addressed.secret_id)
     return addressed.model_copy(update={"url": url, "headers": {}, "secret_id": secret_id})
+
+
+def _holding(place: dict[str, Any], credentials: Credentials) -> Secret:
+    """The same key gives the same row, so that saving it again changes nothing."""
+    for secret in Secret.objects.filter(**place).order_by("-created_at"):
+        if secret.holds(credentials):
+            return secret
+    secret = Secret(**place)
+    secret.store(credentials)
+    return secret
 
 
 def _kept_id(project: Project, slot: str, url: str, secret_id: str) -> str:

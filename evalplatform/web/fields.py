@@ -188,9 +188,10 @@ class PairsField(RowsField):
 
 class HeadersField(PairsField):
     def __init__(self, **options: Any) -> None:
-        options["help_text"] = (
-            "Stored encrypted and never shown again. Any that you enter replace those stored; "
-            "otherwise those stay, unless the address moves to another host."
+        options.setdefault(
+            "help_text",
+            "Stored encrypted and never shown again. Any that you enter are used in place of "
+            "those stored; otherwise those stay, unless the address moves to another host.",
         )
         super().__init__("header", HeaderRow, **options)
 

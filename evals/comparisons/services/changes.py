@@ -1,5 +1,6 @@
 """Why a comparison came out as it did: what changed in the agent, and in each case's answer."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from agents.models import Revision
+from agents.services.keys import stored_key
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.lib.errors import NotFound
@@ -28,6 +30,8 @@ from evalplatform_sdk.stats.transcript_diff import (
 from evalplatform_sdk.stats.wording import case_summary, describe_trials
 from evals.comparisons.services.comparisons import require_comparable
 from evals.models import Execution, JobResult
+
+KEY_PATH = re.compile(r"((model|fallback_model|tools\..+)\.)?secret_id")
 
 
 class Try(NamedTuple):
@@ -105,8 +109,20 @@ def diff_revisions(*, actor: User, before: Revision, after: Revision) -> list[Fi
     for revision in (before, after):
         require_visible(actor, revision)
     changes = diff_specs(_described(before), _described(after))
-    # Which row holds a key says nothing of how an agent behaves.
-    return [change for change in changes if not change.path.endswith("secret_id")]
+    shown = (_key_change(after, c) if KEY_PATH.fullmatch(c.path) else c for c in changes)
+    return [change for change in shown if change]
+
+
+def _key_change(revision: Revision, change: FieldChange) -> FieldChange | None:
+    """Says that a key differs, and nothing of it. Two rows may hold the same one."""
+    old, new = (stored_key(revision.project_id, pk) for pk in (change.before, change.after))
+    if old == new:
+        return None
+    return FieldChange(
+        change.path.removesuffix("secret_id") + "key",
+        "A stored key" if old else None,
+        ("Another stored key" if old else "A stored key") if new else None,
+    )
 
 
 def visible_diff(*, actor: User, before: Revision, after: Revision) -> list[FieldChange] | None:

@@ -60,13 +60,6 @@ def test_a_revision_keeps_its_agents_key_and_cannot_borrow_anothers(project, edi
     assert not other.active_revision.spec.secret_id
 
 
-def test_a_new_key_needs_no_new_revision(project, editor):
-    agent = create_agent(actor=editor, project=project, name="a", draft=Draft(SERVICE))
-    rotated = Draft(SERVICE | {"headers": {"Authorization": "Bearer new"}})
-    assert add_revision(actor=editor, agent=agent, draft=rotated, reuse=True).number == 1
-    assert Secret.objects.get().reveal().headers == {"Authorization": "Bearer new"}
-
-
 def test_models_are_an_admins_and_programs_are_the_command_lines(project, editor):
     with pytest.raises(Forbidden):
         create_language_model(actor=editor, project=project, name="m", base_url="https://m.invalid")
