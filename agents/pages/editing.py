@@ -13,7 +13,7 @@ from agents.pages.revision_forms import revision_form
 from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision
 from evalplatform.accounts.models import RoleName
-from evalplatform.accounts.services.access import find, require_editable
+from evalplatform.accounts.services.access import find
 from evalplatform.web import LongTextField, PageRequest, open_record, page, posted, service_errors
 from evalplatform.web.rows import row_errors
 from evalplatform_sdk.lib.errors import Conflict
@@ -48,7 +48,7 @@ def new_agent(request: PageRequest) -> HttpResponse:
 
 @page()
 def new_revision(request: PageRequest, pk: UUID) -> HttpResponse:
-    agent = _open_to_change(request, pk)
+    agent = open_record(request, Agent, pk, to_change=True)
     chosen = request.GET.get("from")
     base = find(agent.revisions.all(), chosen) if chosen else agent.active_revision
     form = revision_form(request, base, named=False)
@@ -62,7 +62,7 @@ def new_revision(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def rename_agent(request: PageRequest, pk: UUID) -> HttpResponse:
-    agent = _open_to_change(request, pk)
+    agent = open_record(request, Agent, pk, to_change=True)
     form = NameForm(posted(request), initial={"name": agent.name})
     if form.is_valid():
         with service_errors(form):
@@ -74,7 +74,7 @@ def rename_agent(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def remove_agent(request: PageRequest, pk: UUID) -> HttpResponse:
-    agent = _open_to_change(request, pk)
+    agent = open_record(request, Agent, pk, to_change=True)
     delete_agent(actor=request.user, agent=agent)
     messages.success(request, f"{agent} is deleted. Its transcripts and executions stay.")
     return redirect("agents")
@@ -97,11 +97,6 @@ def activate(request: PageRequest, pk: UUID) -> HttpResponse:
 
 
 def open_revision(request: PageRequest, pk: UUID) -> Revision:
-    revisions = Revision.objects.visible_to(request.user)
-    return open_record(request, revisions.select_related("agent", "created_by", "llm_model"), pk)
-
-
-def _open_to_change(request: PageRequest, pk: UUID) -> Agent:
-    agent = open_record(request, Agent.objects.visible_to(request.user), pk)
-    require_editable(request.user, agent)
-    return agent
+    return open_record(
+        request, Revision.objects.select_related("agent", "created_by", "llm_model"), pk
+    )

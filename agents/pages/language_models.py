@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 from agents.models import LanguageModel
 from agents.services import language_models as service
 from evalplatform.accounts.models import RoleName
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform.web.fields import NOT_SENT_BACK, HeadersField, SecretField, example
 from evalplatform.web.filters import clip
@@ -71,9 +70,7 @@ def new_model(request: PageRequest) -> HttpResponse:
 
 @page()
 def edit_model(request: PageRequest, pk: UUID) -> HttpResponse:
-    model = _open(request, pk)
-    require_editable(request.user, model)
-    return _edit(request, model)
+    return _edit(request, open_record(request, LanguageModel, pk, to_change=True))
 
 
 def _edit(request: PageRequest, model: LanguageModel | None) -> HttpResponse:
@@ -109,7 +106,7 @@ def _saved(request: PageRequest, model: LanguageModel) -> HttpResponse:
 @require_POST
 @page()
 def try_model(request: PageRequest, pk: UUID) -> HttpResponse:
-    return _tested(request, _open(request, pk))
+    return _tested(request, open_record(request, LanguageModel, pk))
 
 
 def _tested(request: PageRequest, model: LanguageModel, lead: str = "") -> HttpResponse:
@@ -125,7 +122,7 @@ def _tested(request: PageRequest, model: LanguageModel, lead: str = "") -> HttpR
 @require_POST
 @page()
 def make_judge(request: PageRequest, pk: UUID) -> HttpResponse:
-    model = _open(request, pk)
+    model = open_record(request, LanguageModel, pk)
     service.set_default_judge(actor=request.user, model=model)
     messages.success(request, f"{model} now judges wherever no other judge is named.")
     return redirect("models")
@@ -134,11 +131,7 @@ def make_judge(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def delete_model(request: PageRequest, pk: UUID) -> HttpResponse:
-    model = _open(request, pk)
+    model = open_record(request, LanguageModel, pk)
     service.delete_language_model(actor=request.user, model=model)
     messages.success(request, f"{model} is deleted, and its key erased.")
     return redirect("models")
-
-
-def _open(request: PageRequest, pk: UUID) -> LanguageModel:
-    return open_record(request, LanguageModel.objects.visible_to(request.user), pk)

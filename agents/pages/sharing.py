@@ -29,5 +29,5 @@ class AgentSharingForm(SharingForm):
 
 @page()
 def share_agent(request: PageRequest, pk: UUID) -> HttpResponse:
-    agent = open_record(request, Agent.objects.visible_to(request.user), pk)
+    agent = open_record(request, Agent, pk)
     return sharing_page(request, agent, AgentSharingForm)

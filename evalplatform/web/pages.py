@@ -11,7 +11,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.cache import patch_cache_control, patch_vary_headers
 
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.services.access import find, require_evals, require_role
+from evalplatform.accounts.services.access import (
+    find,
+    require_editable,
+    require_evals,
+    require_role,
+)
 from evalplatform_sdk.lib.errors import Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
@@ -72,10 +77,17 @@ def choose_project(request: PageRequest, project_id: UUID | str) -> None:
             request.session[PROJECT_KEY] = str(project.pk)
 
 
-def open_record(request: PageRequest, records: models.QuerySet[M], pk: UUID | str) -> M:
-    """Find a record and move to its project, so that a pasted link opens in the right one."""
+def open_record(
+    request: PageRequest,
+    of: type[M] | models.QuerySet[M],
+    pk: UUID | str,
+    *,
+    to_change: bool = False,
+) -> M:
+    """Find a visible record and move to its project, so that a pasted link opens in that one."""
+    records: Any = of if isinstance(of, models.QuerySet) else of._default_manager.all()
     try:
-        record = find(records, pk)
+        record: M = find(records.visible_to(request.user), pk)
     except NotFound:
         if getattr(records, "needs_entitlement", False):
             require_evals(request.user, request.project)
@@ -85,6 +97,8 @@ def open_record(request: PageRequest, records: models.QuerySet[M], pk: UUID | st
     for parent in parents:
         holder = getattr(holder, parent)
     choose_project(request, getattr(holder, f"{last}_id"))
+    if to_change:
+        require_editable(request.user, record)
     return record
 
 

@@ -15,16 +15,14 @@ from evalplatform.admin.actions import Action, ActionForm, delete
 from evalplatform.admin.sharing import GroupGrantAdmin, SharedAdmin, UserGrantAdmin
 from evalplatform.admin.site import site
 from evalplatform_sdk.lib.errors import DomainError
+from evalplatform_sdk.scoring.options import RunOptions
 from evals.eval_runs.services import create_eval_run, delete_eval_run, update_eval_run
 from evals.executions.services.forecast import forecast_launch
 from evals.executions.services.launch import launch
 from evals.models import EvalRun, EvalRunGroupGrant, EvalRunUserGrant
 
-SETTINGS = (
-    *("name", "agent", "eval_set", "judge", "functions", "scoring_method", "pass_threshold"),
-    *("case_threshold", "require_all", "timeout_in_seconds", "repeats", "concurrency"),
-    *("tool_mode", "max_cost", "max_tokens"),
-)
+OPTIONS = [name for name in RunOptions.model_fields if name not in ("functions", "config")]
+SETTINGS = ("name", "agent", "eval_set", "judge", "functions", *OPTIONS)
 
 
 class LaunchForm(ActionForm):

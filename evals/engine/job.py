@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, Generic
 from uuid import UUID
 
@@ -14,6 +13,7 @@ from django.utils.module_loading import import_string
 from agents.services.secrets import open_runtime
 from evalplatform.lib import dispatch
 from evalplatform.lib.storage import DiskFull, is_outage
+from evalplatform_sdk.runtime.clock import wait_for
 from evals.engine.capacity import Reservation, capacity
 from evals.engine.database import DatabaseThread
 from evals.engine.enqueue import try_enqueue
@@ -120,8 +120,8 @@ class Job(Generic[W]):
             await self._check_queue(assignment)
             if self._is_over():
                 return
-            await _wait_for(pool.news, HEARTBEAT)
-            await _wait_for(pool.urgent, BATCH_WINDOW)
+            await wait_for(pool.news, HEARTBEAT)
+            await wait_for(pool.urgent, BATCH_WINDOW)
 
     async def _exchange(self) -> Assignment[W]:
         pool = self._pool
@@ -178,9 +178,3 @@ class Job(Generic[W]):
             self._last_busy = now
             return False
         return self._reservation.leaving or now - self._last_busy > IDLE_TIMEOUT
-
-
-async def _wait_for(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()

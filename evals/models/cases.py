@@ -88,10 +88,6 @@ class TestCase(ProjectRecord):
     def value(self) -> Case:
         return self.current.value.model_copy(update={"key": self.key})
 
-    @property
-    def is_restricted(self) -> bool:
-        return bool(self.source_agent_id or self.source_eval_run_id)
-
 
 class CaseVersionQuerySet(ScopedQuerySet["CaseVersion"]):
     project_path = "case__project"

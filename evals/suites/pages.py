@@ -15,7 +15,7 @@ from evals.suites.services.exports import export_eval_run
 @require_safe
 @page()
 def download_eval_run(request: PageRequest, pk: UUID) -> HttpResponseBase:
-    eval_run = open_record(request, EvalRun.objects.visible_to(request.user), pk)
+    eval_run = open_record(request, EvalRun, pk)
     chosen = request.GET.get("revision")
     revision = find(Revision.objects.visible_to(request.user), chosen) if chosen else None
     return export_eval_run(actor=request.user, eval_run=eval_run, revision=revision).response()

@@ -66,7 +66,7 @@ def map_client(request: PageRequest) -> HttpResponse:
 @require_POST
 @page()
 def unmap_client(request: PageRequest, pk: UUID) -> HttpResponse:
-    client = open_record(request, OidcClient.objects.visible_to(request.user), pk)
+    client = open_record(request, OidcClient, pk)
     machines.unmap_client(actor=request.user, client=client)
     messages.success(request, f"Tokens of the client {client} are now refused.")
     return redirect("machines")

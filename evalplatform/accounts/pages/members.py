@@ -10,7 +10,6 @@ from django.views.decorators.http import require_POST
 from evalplatform.accounts.models import Invitation, Membership, RoleName, User
 from evalplatform.accounts.pages.fields import RoleField, offer, show_form, show_once
 from evalplatform.accounts.services import invitations, members
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.accounts.services.passwords import create_reset_link
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.lib.storable import storable_text
@@ -70,7 +69,7 @@ def invite(request: PageRequest) -> HttpResponse:
 @require_POST
 @page()
 def withdraw(request: PageRequest, pk: UUID) -> HttpResponse:
-    invitation = open_record(request, Invitation.objects.visible_to(request.user), pk)
+    invitation = open_record(request, Invitation, pk)
     invitations.withdraw_invitation(actor=request.user, invitation=invitation)
     messages.success(request, "The invitation's link no longer works.")
     return redirect("members")
@@ -92,7 +91,7 @@ def add_colleague(request: PageRequest) -> HttpResponse:
 
 @page()
 def member(request: PageRequest, pk: UUID) -> HttpResponse:
-    membership = _open(request, pk)
+    membership = open_record(request, Membership, pk, to_change=True)
     form = RoleForm(posted(request), initial={"role": membership.role})
     if form.is_valid():
         with service_errors(form):
@@ -105,7 +104,7 @@ def member(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def remove(request: PageRequest, pk: UUID) -> HttpResponse:
-    membership = _open(request, pk)
+    membership = open_record(request, Membership, pk, to_change=True)
     members.remove_member(actor=request.user, membership=membership)
     messages.success(request, f"{membership.user} is no longer in {membership.project}.")
     return _back_to_list(membership)
@@ -114,15 +113,9 @@ def remove(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def reset_link(request: PageRequest, pk: UUID) -> HttpResponse:
-    membership = _open(request, pk)
+    membership = open_record(request, Membership, pk, to_change=True)
     url = request.build_absolute_uri(create_reset_link(actor=request.user, membership=membership))
     return show_once(request, "accounts/new_reset_link.html", person=membership.user, url=url)
-
-
-def _open(request: PageRequest, pk: UUID) -> Membership:
-    membership = open_record(request, Membership.objects.visible_to(request.user), pk)
-    require_editable(request.user, membership)
-    return membership
 
 
 def _back_to_list(membership: Membership) -> HttpResponse:

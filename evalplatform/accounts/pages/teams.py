@@ -9,7 +9,6 @@ from django.views.decorators.http import require_POST
 from evalplatform.accounts.models import RoleName, Team, User
 from evalplatform.accounts.pages.fields import offer, show_form
 from evalplatform.accounts.services import teams
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.accounts.services.members import users_in
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 
@@ -41,8 +40,7 @@ def new_team(request: PageRequest) -> HttpResponse:
 
 @page()
 def edit_team(request: PageRequest, pk: UUID) -> HttpResponse:
-    team = open_record(request, Team.objects.visible_to(request.user), pk)
-    require_editable(request.user, team)
+    team = open_record(request, Team, pk, to_change=True)
     form = _form(request, name=team.name, description=team.description, members=team.members.all())
     title = f"Team {team}"
     if form.is_valid():
@@ -56,7 +54,7 @@ def edit_team(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def delete_team(request: PageRequest, pk: UUID) -> HttpResponse:
-    team = open_record(request, Team.objects.visible_to(request.user), pk)
+    team = open_record(request, Team, pk)
     teams.delete_team(actor=request.user, team=team)
     messages.success(request, f"The team {team} is deleted.")
     return redirect("teams")

@@ -60,7 +60,7 @@ def new_token(request: PageRequest) -> HttpResponse:
 @require_POST
 @page()
 def revoke(request: PageRequest, pk: UUID) -> HttpResponse:
-    token = open_record(request, ApiToken.objects.visible_to(request.user), pk)
+    token = open_record(request, ApiToken, pk)
     tokens.revoke_token(actor=request.user, token=token)
     messages.success(request, f"The token {token} no longer works.")
     return redirect("tokens")

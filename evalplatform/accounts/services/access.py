@@ -62,6 +62,12 @@ def require_editable(actor: User, record: models.Model) -> None:
         )
 
 
+def lock_to_change(actor: User, record: models.Model) -> None:
+    """Lock its row and read it again, so that a stale copy cannot undo another's change."""
+    require_editable(actor, record)
+    record.refresh_from_db(from_queryset=_records(record).select_for_update(no_key=True))
+
+
 def require_manager(actor: User, record: models.Model) -> None:
     if not _records(record).managed_by(actor).contains(record):
         require_visible(actor, record)

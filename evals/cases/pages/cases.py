@@ -127,8 +127,7 @@ def delete_case(request: PageRequest, pk: UUID) -> HttpResponse:
 
 
 def _open(request: PageRequest, pk: UUID) -> TestCase:
-    cases = TestCase.objects.visible_to(request.user).select_related("current")
-    return open_record(request, cases, pk)
+    return open_record(request, TestCase.objects.select_related("current"), pk)
 
 
 def _set_of(request: PageRequest, test_case: TestCase) -> EvalSet | None:

@@ -9,7 +9,6 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evalplatform.accounts.models import RoleName
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, is_htmx, open_record, page, posted, service_errors
 from evalplatform_sdk.files.columns import PARTS
 from evalplatform_sdk.files.formats import EXTENSIONS
@@ -80,8 +79,7 @@ def import_anywhere(request: PageRequest) -> HttpResponse:
 
 @page()
 def import_into_set(request: PageRequest, pk: UUID) -> HttpResponse:
-    eval_set = open_record(request, EvalSet.objects.visible_to(request.user), pk)
-    require_editable(request.user, eval_set)
+    eval_set = open_record(request, EvalSet, pk, to_change=True)
     return _import_page(request, eval_set)
 
 

@@ -11,7 +11,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from evalplatform.accounts.models import RoleName
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import (
     LongTextField,
     PageRequest,
@@ -35,10 +34,7 @@ class SetForm(forms.Form):
 
 
 def open_set(request: PageRequest, pk: UUID | str, *, to_change: bool = False) -> EvalSet:
-    eval_set = open_record(request, EvalSet.objects.visible_to(request.user), pk)
-    if to_change:
-        require_editable(request.user, eval_set)
-    return eval_set
+    return open_record(request, EvalSet, pk, to_change=to_change)
 
 
 def sets_of(request: PageRequest) -> QuerySet[EvalSet]:
@@ -108,6 +104,6 @@ def duplicates(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_safe
 @page()
 def download_set(request: PageRequest, pk: UUID) -> HttpResponseBase:
-    eval_set = open_record(request, EvalSet.objects.visible_to(request.user), pk)
+    eval_set = open_record(request, EvalSet, pk)
     format = request.GET.get("format", "jsonl")
     return export_set(actor=request.user, eval_set=eval_set, format=format).response()

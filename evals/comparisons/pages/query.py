@@ -25,8 +25,7 @@ class Pair(NamedTuple):
 
 
 def open_execution(request: PageRequest, pk: str) -> Execution:
-    executions = Execution.objects.visible_to(request.user).select_related("agent", "revision")
-    return open_record(request, executions, pk)
+    return open_record(request, Execution.objects.select_related("agent", "revision"), pk)
 
 
 def open_pair(request: PageRequest, given: QueryDict) -> Pair:

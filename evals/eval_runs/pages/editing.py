@@ -11,7 +11,6 @@ from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import RightsMode, RoleName
 from evalplatform.accounts.pages.sharing import sharing_page
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, is_htmx, open_record, page
 from evalplatform.web.rows import row_errors
 from evalplatform_sdk.lib.errors import Refused
@@ -32,9 +31,7 @@ def new_eval_run(request: PageRequest) -> HttpResponse:
 
 @page()
 def edit_eval_run(request: PageRequest, pk: UUID) -> HttpResponse:
-    eval_run = open_eval_run(request, pk)
-    require_editable(request.user, eval_run)
-    return _edit(request, eval_run)
+    return _edit(request, open_record(request, EvalRun, pk, to_change=True))
 
 
 def _edit(request: PageRequest, eval_run: EvalRun | None) -> HttpResponse:
@@ -84,7 +81,7 @@ def _try(request: PageRequest, form: EvalRunForm, cases: QuerySet[TestCase]) -> 
 @page()
 def glance(request: PageRequest, pk: UUID) -> HttpResponse:
     """A result in brief, beside the form that tried it."""
-    results = JobResult.objects.visible_to(request.user).select_related("execution", "transcript")
+    results = JobResult.objects.select_related("execution", "transcript")
     return render(request, "eval_runs/glance.html", {"result": open_record(request, results, pk)})
 
 
@@ -98,4 +95,4 @@ def remove_eval_run(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def share_eval_run(request: PageRequest, pk: UUID) -> HttpResponse:
-    return sharing_page(request, open_record(request, EvalRun.objects.visible_to(request.user), pk))
+    return sharing_page(request, open_record(request, EvalRun, pk))

@@ -1,13 +1,13 @@
 """The forms that say how answers are scored."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
-from django.db.models import QuerySet
 
 from agents.models import Agent, LanguageModel
 from agents.pages.revision_forms import models_of
 from agents.services.language_models import default_judge
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import PageRequest, posted
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import FunctionSpec
@@ -45,14 +45,9 @@ class ScoringForm(forms.Form):
     def __init__(self, request: PageRequest, initial: dict[str, Any]) -> None:
         super().__init__(posted(request), initial=dict(UserOptions()) | initial)
         usual = default_judge(request.project)
-        judge = self.choose("judge", models_of(request))
+        judge = cast("forms.ModelChoiceField[Any]", self.fields["judge"])
+        judge.queryset = models_of(request)
         judge.empty_label = f"The default: {usual}" if usual else self.no_judge
-
-    def choose(self, name: str, records: QuerySet[Any]) -> "forms.ModelChoiceField[Any]":
-        field = self.fields[name]
-        assert isinstance(field, forms.ModelChoiceField)
-        field.queryset = records
-        return field
 
     def options(self, config: Json | None = None) -> RunOptions:
         given = {name: self.cleaned_data.get(name) for name in RunOptions.model_fields}
@@ -98,9 +93,9 @@ class EvalRunForm(ScoringForm):
             initial = {name: request.GET.get(name) for name in ("agent", "eval_set")}
             initial["functions"] = FunctionsField.entries(FIRST_FUNCTIONS)
         super().__init__(request, initial)
-        self.agents = list(self.choose("agent", agents.order_by("name")).queryset or ())
-        self.sets = list(self.choose("eval_set", sets).queryset or ())
-        self.eval_run = eval_run
+        offer(self, "agent", agents.order_by("name"))
+        offer(self, "eval_set", sets)
+        self.agents, self.sets, self.eval_run = list(agents.order_by("name")), list(sets), eval_run
 
     def changes(self) -> dict[str, Any]:
         given = self.cleaned_data

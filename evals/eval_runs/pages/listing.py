@@ -14,8 +14,7 @@ LISTED = 10
 
 
 def open_eval_run(request: PageRequest, pk: UUID) -> EvalRun:
-    eval_runs = EvalRun.objects.visible_to(request.user)
-    return open_record(request, eval_runs.select_related("agent", "eval_set", "judge"), pk)
+    return open_record(request, EvalRun.objects.select_related("agent", "eval_set", "judge"), pk)
 
 
 @page(evals=True)

@@ -12,7 +12,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from agents.models import LanguageModel
-from evalplatform.accounts.services.access import require_editable
+from agents.pages.revision_forms import models_of
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import PageRequest, open_record, page, posted, service_errors
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.options import RunOptions
@@ -55,8 +56,7 @@ class RescoreForm(forms.Form):
 
     def __init__(self, request: PageRequest, options: RunOptions) -> None:
         super().__init__(posted(request), initial=dict(options))
-        judges = LanguageModel.objects.visible_to(request.user).filter(project=request.project)
-        self.fields["judge"].queryset = judges  # type: ignore[attr-defined]
+        offer(self, "judge", models_of(request))
 
 
 @require_POST
@@ -84,7 +84,7 @@ def retry(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def launch_again(request: PageRequest, pk: UUID) -> HttpResponse:
-    execution = _open_to_change(request, pk)
+    execution = open_record(request, Execution, pk, to_change=True)
     if execution.eval_run is None:
         raise Refused("This execution has no eval run. Replay its transcripts or its set again.")
     launched = launch(
@@ -106,7 +106,7 @@ def delete(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def budget(request: PageRequest, pk: UUID) -> HttpResponse:
-    execution = _open_to_change(request, pk)
+    execution = open_record(request, Execution, pk, to_change=True)
     caps = {"max_cost": execution.max_cost, "max_tokens": execution.max_tokens}
     form = BudgetForm(posted(request), initial=caps)
     if form.is_valid():
@@ -119,7 +119,7 @@ def budget(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def score_again(request: PageRequest, pk: UUID) -> HttpResponse:
-    execution = _open_to_change(request, pk)
+    execution = open_record(request, Execution, pk, to_change=True)
     options = (execution.eval_run or execution.plan).options
     form = RescoreForm(request, options)
     if form.is_valid():
@@ -136,12 +136,6 @@ def score_again(request: PageRequest, pk: UUID) -> HttpResponse:
     return render(request, "executions/form.html", {"execution": execution, "form": form})
 
 
-def _open_to_change(request: PageRequest, pk: UUID) -> Execution:
-    execution = open_execution(request, pk)
-    require_editable(request.user, execution)
-    return execution
-
-
 resume = partial(control.resume, retry_errors=False)
 
 pause_execution = partial(act, service=control.pause)
@@ -152,6 +146,6 @@ resume_execution = partial(act, service=resume)
 @require_safe
 @page()
 def download_execution(request: PageRequest, pk: UUID) -> HttpResponseBase:
-    execution = open_record(request, Execution.objects.visible_to(request.user), pk)
+    execution = open_record(request, Execution, pk)
     format = request.GET.get("format", "jsonl")
     return export_execution(actor=request.user, execution=execution, format=format).response()

@@ -14,8 +14,7 @@ from evals.models import Execution
 
 def open_execution(request: PageRequest, pk: UUID) -> Execution:
     related = ("agent", "revision", "eval_run", "eval_set", "judge", "created_by")
-    executions = Execution.objects.visible_to(request.user).select_related(*related)
-    return open_record(request, executions, pk)
+    return open_record(request, Execution.objects.select_related(*related), pk)
 
 
 def render_tab(request: PageRequest, execution: Execution, tab: str, **more: Any) -> HttpResponse:

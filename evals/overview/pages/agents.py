@@ -33,7 +33,7 @@ def agent_list(request: PageRequest) -> HttpResponse:
 @page()
 def agent_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     actor = request.user
-    agents = Agent.objects.visible_to(actor).select_related("active_revision__llm_model")
+    agents = Agent.objects.select_related("active_revision__llm_model")
     agent = open_record(request, agents, pk)
     revisions = agent.revisions.select_related("created_by").defer("content").order_by("-number")
     shown = paginate(request, revisions, 20)

@@ -14,11 +14,13 @@ from django.urls import reverse
 
 from agents.models import Revision, Transcript
 from evalplatform.accounts.models import RoleName
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.accounts.services.access import find_all, require_evals
 from evalplatform.web import PageRequest, is_htmx, open_record, page, posted, service_errors
 from evalplatform.web.fields import ids_in
 from evalplatform.web.rows import row_errors
 from evalplatform_sdk.lib.errors import DomainError
+from evalplatform_sdk.runtime.specs import KINDS
 from evals.cases.pages.function_forms import FunctionsField
 from evals.cases.pages.sets import open_set, sets_of
 from evals.cases.services.references import add_transcripts
@@ -53,7 +55,7 @@ class ReplayForm(ScoringForm):
 def chosen_transcripts(request: PageRequest) -> list[Transcript]:
     ids = ids_in(request.GET, "transcript")
     visible = Transcript.objects.visible_to(request.user).select_related("agent", "revision")
-    open_record(request, visible, ids[0])
+    open_record(request, Transcript, ids[0])
     require_evals(request.user, request.project, RoleName.EDITOR)
     return find_all(visible.filter(project=request.project), ids)
 
@@ -62,7 +64,7 @@ def chosen_transcripts(request: PageRequest) -> list[Transcript]:
 def add_to_set(request: PageRequest) -> HttpResponse:
     actor, transcripts = request.user, chosen_transcripts(request)
     form = AddForm(posted(request))
-    form.fields["eval_set"].queryset = sets_of(request)  # type: ignore[attr-defined]
+    offer(form, "eval_set", sets_of(request))
     if form.is_valid():
         with service_errors(form), transaction.atomic():
             eval_set = form.cleaned_data["eval_set"] or ensure_set(
@@ -127,9 +129,9 @@ def _source(request: PageRequest) -> tuple[dict[str, Any], UUID | None]:
 
 def _candidates(request: PageRequest, agent_id: UUID | None) -> dict[str, Revision]:
     """That agent's revisions first, the newest at the top."""
-    revisions = Revision.objects.visible_to(request.user).filter(
-        project=request.project, kind__in=("chat", "http")
-    )
+    kinds = [name for name, kind in KINDS.items() if kind.runs_on_server()]
+    visible = Revision.objects.visible_to(request.user)
+    revisions = visible.filter(project=request.project, kind__in=kinds)
     rank = Case(When(agent=agent_id, then=0), default=1)
     ordered = revisions.select_related("agent").order_by(rank, "agent__name", "agent", "-number")
     return {str(revision.pk): revision for revision in ordered[:CHOICES]}

@@ -86,8 +86,9 @@ def download_run(run: Run, pk: UUID, *, instruction: bool) -> HttpResponse:
 
 
 def _open(request: PageRequest, pk: UUID) -> Transcript:
-    transcripts = Transcript.objects.visible_to(request.user)
-    return open_record(request, transcripts.select_related("agent", "revision", "created_by"), pk)
+    return open_record(
+        request, Transcript.objects.select_related("agent", "revision", "created_by"), pk
+    )
 
 
 def _sees_agent(request: PageRequest, transcript: Transcript) -> bool:

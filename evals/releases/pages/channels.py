@@ -15,7 +15,6 @@ from django.views.decorators.http import require_POST
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer, show_form, show_once
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.lib.errors import NotFound
 from evals.models import Channel, Delivery, Event
@@ -65,7 +64,7 @@ def channel_list(request: PageRequest) -> HttpResponse:
 
 @page()
 def channel_detail(request: PageRequest, pk: UUID) -> HttpResponse:
-    channel = _open(request, pk)
+    channel = open_record(request, SHOWN, pk)
     log = Delivery.objects.visible_to(request.user).filter(channel=channel)
     context = {
         "channel": channel,
@@ -95,8 +94,7 @@ def new_channel(request: PageRequest) -> HttpResponse:
 
 @page()
 def edit_channel(request: PageRequest, pk: UUID) -> HttpResponse:
-    channel = _open(request, pk)
-    require_editable(request.user, channel)
+    channel = open_record(request, SHOWN, pk, to_change=True)
     initial = {"name": channel.name, "events": channel.events, "agent": channel.agent_id}
     form = ChannelForm(request, channel.kind, initial | {"recipients": channel.destination})
     if address := form.fields.get("url"):
@@ -113,7 +111,7 @@ def edit_channel(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def switch(request: PageRequest, pk: UUID) -> HttpResponse:
-    channel = _open(request, pk)
+    channel = open_record(request, SHOWN, pk)
     channels.update_channel(actor=request.user, channel=channel, enabled="on" in request.POST)
     return redirect(channel)
 
@@ -121,13 +119,15 @@ def switch(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def send_test(request: PageRequest, pk: UUID) -> HttpResponse:
-    return redirect(deliveries.send_test(actor=request.user, channel=_open(request, pk)).channel)
+    return redirect(
+        deliveries.send_test(actor=request.user, channel=open_record(request, SHOWN, pk)).channel
+    )
 
 
 @require_POST
 @page()
 def replace_secret(request: PageRequest, pk: UUID) -> HttpResponse:
-    channel = _open(request, pk)
+    channel = open_record(request, SHOWN, pk)
     secret = channels.replace_signing_secret(actor=request.user, channel=channel)
     return _show_secret(request, channel, secret)
 
@@ -135,7 +135,7 @@ def replace_secret(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def delete(request: PageRequest, pk: UUID) -> HttpResponse:
-    channels.delete_channel(actor=request.user, channel=_open(request, pk))
+    channels.delete_channel(actor=request.user, channel=open_record(request, SHOWN, pk))
     messages.success(request, "The channel is deleted.")
     return redirect("channels")
 
@@ -143,12 +143,8 @@ def delete(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def send_again(request: PageRequest, pk: UUID) -> HttpResponse:
-    delivery = open_record(request, Delivery.objects.visible_to(request.user), pk)
+    delivery = open_record(request, Delivery, pk)
     return redirect(deliveries.send_again(actor=request.user, delivery=delivery).channel)
-
-
-def _open(request: PageRequest, pk: UUID) -> Channel:
-    return open_record(request, SHOWN.visible_to(request.user), pk)
 
 
 def _show_secret(request: PageRequest, channel: Channel, secret: str) -> HttpResponse:

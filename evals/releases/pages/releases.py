@@ -97,13 +97,13 @@ def remove_rule(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def run_missing(request: PageRequest, pk: UUID) -> HttpResponse:
-    revision = open_record(request, Revision.objects.visible_to(request.user), pk)
+    revision = open_record(request, Revision, pk)
     count = len(promotion.run_missing(actor=request.user, revision=revision))
     messages.success(request, f"Launched {count} execution{pluralize(count)}.")
     return redirect(revision)
 
 
 def _open(request: PageRequest, pk: UUID, role: str) -> Agent:
-    agent = open_record(request, Agent.objects.visible_to(request.user), pk)
+    agent = open_record(request, Agent, pk)
     require_evals(request.user, agent.project, role)
     return agent

@@ -15,7 +15,12 @@ from django.db import transaction
 from agents.models import Secret
 from agents.services.secrets import network_policy
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
+from evalplatform.accounts.services.access import (
+    lock_to_change,
+    require_editable,
+    require_evals,
+    require_visible,
+)
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.credentials import Credentials, HttpUrl, origin_of
@@ -48,8 +53,7 @@ def create_channel(
 @transaction.atomic
 def update_channel(*, actor: User, channel: Channel, url: str = "", **changes: Any) -> Channel:
     """Without a `url`, it keeps its address."""
-    require_editable(actor, channel)
-    channel.refresh_from_db(from_queryset=Channel.objects.select_for_update(no_key=True))
+    lock_to_change(actor, channel)
     _save(actor, channel, url, changes, "channel.changed")
     return channel
 

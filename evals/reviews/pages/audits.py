@@ -8,7 +8,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.scoring.judging.swap import judge_prompts
 from evalplatform_sdk.stats import judge_wording as wording
@@ -21,7 +20,7 @@ from evals.suites.services.overwrites import with_suite_reminder
 
 @page()
 def audit(request: PageRequest, pk: UUID) -> HttpResponse:
-    execution = open_record(request, Execution.objects.visible_to(request.user), pk)
+    execution = open_record(request, Execution, pk)
     found = audit_judge(actor=request.user, execution=execution)
     cell = request.GET.get("cell", "")
     items = audited_items(actor=request.user, execution=execution, cell=cell)
@@ -40,8 +39,7 @@ def audit(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def new_trial(request: PageRequest, pk: UUID) -> HttpResponse:
-    execution = open_record(request, Execution.objects.visible_to(request.user), pk)
-    require_editable(request.user, execution)
+    execution = open_record(request, Execution, pk, to_change=True)
     prompts = judge_prompts(execution.plan.options)
     function = request.GET.get("function") or next(iter(prompts), "")
     initial = {"judge": execution.judge_id, "prompt": prompts.get(function, "")}
@@ -58,7 +56,7 @@ def new_trial(request: PageRequest, pk: UUID) -> HttpResponse:
 
 @page()
 def trial(request: PageRequest, pk: UUID) -> HttpResponse:
-    trial = open_record(request, JudgeTrial.objects.visible_to(request.user), pk)
+    trial = open_record(request, JudgeTrial, pk)
     report = trials.trial_report(actor=request.user, trial=trial)
     results = trials.trial_results(actor=request.user, trial=trial).exclude(outcome="")
     if "all" not in request.GET:
@@ -78,7 +76,7 @@ def trial(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def adopt(request: PageRequest, pk: UUID) -> HttpResponse:
-    trial = open_record(request, JudgeTrial.objects.visible_to(request.user), pk)
+    trial = open_record(request, JudgeTrial, pk)
     eval_run = trials.adopt(actor=request.user, trial=trial)
     done = f"Later executions of {eval_run} will use this judge."
     messages.success(request, with_suite_reminder(done, eval_run))

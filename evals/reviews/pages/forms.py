@@ -3,7 +3,9 @@ from typing import Any
 from django import forms
 
 from agents.models import LanguageModel
+from agents.pages.revision_forms import models_of
 from evalplatform.accounts.models import User
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import LongTextField, PageRequest
 from evals.models import Review
 from evals.reviews.services.queue import DEFAULT_SAMPLE, reviewers_of
@@ -35,7 +37,7 @@ class AssignForm(forms.Form):
 
     def __init__(self, request: PageRequest, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["assignees"].queryset = reviewers_of(request.project)  # type: ignore[attr-defined]
+        offer(self, "assignees", reviewers_of(request.project))
 
 
 class QueueForm(AssignForm):
@@ -68,8 +70,7 @@ class JudgeForm(forms.Form):
 
     def __init__(self, request: PageRequest, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        models = LanguageModel.objects.visible_to(request.user).filter(project=request.project)
-        self.fields["judge"].queryset = models.order_by("name")  # type: ignore[attr-defined]
+        offer(self, "judge", models_of(request))
 
 
 class TrialForm(JudgeForm):

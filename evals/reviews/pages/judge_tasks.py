@@ -16,7 +16,7 @@ from evals.reviews.services.judge_tasks import resume, stop
 @require_POST
 @page()
 def control(request: PageRequest, pk: UUID, model: Any, service: Any) -> HttpResponse:
-    task = open_record(request, model.objects.visible_to(request.user), pk)
+    task = open_record(request, model, pk)
     return redirect(service(actor=request.user, task=task))
 
 

@@ -20,10 +20,9 @@ STATES = {"candidate": "better", "baseline": "worse", "neither": "inconclusive"}
 
 @page()
 def new_judgement(request: PageRequest) -> HttpResponse:
-    executions = Execution.objects.visible_to(request.user)
-    candidate = open_record(request, executions, request.GET.get("candidate", ""))
+    candidate = open_record(request, Execution, request.GET.get("candidate", ""))
     sides: dict[str, Any] = {
-        "baseline": find(executions, request.GET.get("baseline")),
+        "baseline": find(Execution.objects.visible_to(request.user), request.GET.get("baseline")),
         "candidate": candidate,
     }
     require_editable(request.user, candidate)
@@ -40,7 +39,7 @@ def new_judgement(request: PageRequest) -> HttpResponse:
 
 @page()
 def judgement(request: PageRequest, pk: UUID) -> HttpResponse:
-    task = open_record(request, PairwiseJudgement.objects.visible_to(request.user), pk)
+    task = open_record(request, PairwiseJudgement, pk)
     report = pairwise_report(actor=request.user, judgement=task)
     pairs = judged_pairs(actor=request.user, judgement=task).exclude(outcome="")
     if (winner := request.GET.get("winner")) in WINNERS:

@@ -77,6 +77,6 @@ def withdraw(request: PageRequest, pk: UUID) -> HttpResponse:
 
 
 def _reviewable(request: PageRequest, pk: UUID) -> Execution:
-    execution = open_record(request, Execution.objects.visible_to(request.user), pk)
+    execution = open_record(request, Execution, pk)
     queue.require_reviewer(request.user, execution)
     return execution

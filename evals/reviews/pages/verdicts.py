@@ -22,7 +22,7 @@ from evals.suites.services.overwrites import with_suite_reminder
 def start(request: PageRequest) -> HttpResponse:
     execution = None
     if pk := request.POST.get("execution"):
-        execution = open_record(request, Execution.objects.visible_to(request.user), pk)
+        execution = open_record(request, Execution, pk)
     return _to_next(request, execution)
 
 
@@ -65,7 +65,7 @@ def skip(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def review_result(request: PageRequest, pk: UUID) -> HttpResponse:
-    result = open_record(request, JobResult.objects.visible_to(request.user), pk)
+    result = open_record(request, JobResult, pk)
     form = ReviewForm(request.POST)
     if form.is_valid():
         with service_errors(form):
@@ -76,7 +76,7 @@ def review_result(request: PageRequest, pk: UUID) -> HttpResponse:
 @require_POST
 @page()
 def apply_correction(request: PageRequest, pk: UUID) -> HttpResponse:
-    review = open_record(request, Review.objects.visible_to(request.user), pk)
+    review = open_record(request, Review, pk)
     version = corrections.apply_correction(
         actor=request.user, review=review, keep_accepted="keep_accepted" in request.POST
     )
@@ -86,7 +86,7 @@ def apply_correction(request: PageRequest, pk: UUID) -> HttpResponse:
 
 
 def _open_item(request: PageRequest, pk: UUID) -> ReviewItem:
-    items = ReviewItem.objects.visible_to(request.user).select_related(
+    items = ReviewItem.objects.select_related(
         "assignee", "result__execution", "result__case", "result__version", "result__transcript"
     )
     return open_record(request, items, pk)

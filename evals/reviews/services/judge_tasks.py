@@ -12,7 +12,7 @@ from django.db import transaction
 from agents.models import LanguageModel
 from agents.services.language_models import choose_judge
 from evalplatform.accounts.models import User
-from evalplatform.accounts.services.access import require_editable, require_visible
+from evalplatform.accounts.services.access import lock_to_change, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.bulk import insert_rows
 from evalplatform_sdk.lib.errors import Conflict, NotEvaluable, Refused
@@ -74,7 +74,7 @@ def resume(*, actor: User, task: T, local: bool = False) -> T:
 @transaction.atomic
 def stop(*, actor: User, task: T) -> T:
     """What has been judged stays. Calls that are under way are broken off."""
-    _take(actor, task)
+    lock_to_change(actor, task)
     if task.status == Status.COMPLETED:
         raise Conflict("It has already completed.")
     if task.status == Status.RUNNING:
@@ -86,7 +86,7 @@ def stop(*, actor: User, task: T) -> T:
 
 
 def _run(actor: User, task: JudgeTask, local: bool) -> None:
-    _take(actor, task)
+    lock_to_change(actor, task)
     if task.needs_environment and not local:
         raise NotEvaluable(
             f"{task.judge} reads its key from the environment, which only the command line has. "
@@ -110,8 +110,3 @@ def _enqueued(task: T, local: bool) -> T:
     if task.status == Status.RUNNING and not local:
         try_enqueue(task.pk, type(task))
     return task
-
-
-def _take(actor: User, task: JudgeTask) -> None:
-    require_editable(actor, task)
-    task.refresh_from_db(from_queryset=type(task)._default_manager.select_for_update(no_key=True))

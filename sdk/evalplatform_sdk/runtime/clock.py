@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -64,6 +64,13 @@ def paused() -> Iterator[None]:
     finally:
         for each in enclosing:
             each.resume()
+
+
+async def wait_for(event: asyncio.Event, seconds: float) -> None:
+    """Until it is set, or that long has passed."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 def allowance() -> float | None:

@@ -21,7 +21,7 @@ def for_editors(request):
 
 @page()
 def membership(request, pk):
-    open_record(request, Membership.objects.visible_to(request.user), pk)
+    open_record(request, Membership, pk)
     return HttpResponse(request.project.name)
 
 

@@ -12,7 +12,6 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from evalplatform_sdk.runtime.errors import Halt
 from evalplatform_sdk.runtime.messages import Message, Usage
-from evalplatform_sdk.runtime.params import json_reply
 from evalplatform_sdk.runtime.specs import ChatAgent, Tool
 from evalplatform_sdk.runtime.task import Task
 from tests.sdk.runtime.support import KEY, asking, conversation, model_at, user
@@ -107,7 +106,9 @@ async def test_a_long_history_with_tools_is_a_valid_request(runtime, provider, a
 @pytest.mark.parametrize("api", ANSWERS)
 async def test_asking_for_json_is_a_valid_request(runtime, provider, api):
     provider.handler = ANSWERS[api]
-    for params in (json_reply(), json_reply(SCHEMA)):
+    described = {"name": "reply", "schema": SCHEMA, "strict": True}
+    for asked in ({"type": "json_object"}, {"type": "json_schema", "json_schema": described}):
+        params = {"response_format": asked}
         await runtime.complete(model_at(provider, api=api), [user("Hello")], params=params)
     assert str(SCHEMA) in str(valid_requests(api, provider)[1])
 

@@ -20,7 +20,7 @@ async def workers(request, monkeypatch):
     if request.param == "redis":
         url = request.getfixturevalue("redis_server").url
         # Falling back to this process's memory would fail, so whatever holds is Redis's doing.
-        monkeypatch.setattr(stores, "_paces", None)
+        monkeypatch.setattr(stores, "_rate_limiters", None)
         monkeypatch.setattr(stores, "REDIS_TIMEOUT", 30)
     async with new_runtime(redis_url=url) as first, new_runtime(redis_url=url) as second:
         yield first, second

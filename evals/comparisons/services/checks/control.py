@@ -6,7 +6,7 @@ from django.db import transaction
 
 from agents.models import Revision
 from evalplatform.accounts.models import User
-from evalplatform.accounts.services.access import require_editable
+from evalplatform.accounts.services.access import lock_to_change
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid, NotEvaluable
@@ -28,7 +28,7 @@ def latest_check(actor: User, revision: Revision, eval_run: EvalRun | None = Non
 @transaction.atomic
 def accept_break(*, actor: User, check: Check, case: str, reason: str) -> Check:
     """Say that a broken or unsettled case was meant to change. The decision is made again."""
-    _take(actor, check)
+    lock_to_change(actor, check)
     if check.accepted_breaks.filter(case_key=case).exists():
         return check
     if not check.finished_at:
@@ -57,7 +57,7 @@ def record_acceptance(actor: User, check: Check, key: str, reason: str) -> None:
 
 @transaction.atomic
 def cancel_check(*, actor: User, check: Check) -> Check:
-    _take(actor, check)
+    lock_to_change(actor, check)
     if check.status == "completed":
         raise Conflict("The check has already ended.")
     if not check.finished_at:
@@ -74,7 +74,7 @@ def resume_check(
     *, actor: User, check: Check, allow_side_effects: bool = False, local: bool = False
 ) -> Check:
     """Go on with a paused or stopped check. The command line passes `local`, and drains it."""
-    _take(actor, check)
+    lock_to_change(actor, check)
     if check.status == "completed":
         raise Conflict("The check has made all its runs. Start a new one.")
     if check.candidate.needs_environment and not local:
@@ -95,8 +95,3 @@ def _only_awaits(check: Check, key: str) -> bool:
     """It stopped for want of this case's reruns alone, so going on launches none."""
     unfinished = check.executions.exclude(status=Execution.Status.COMPLETED)
     return list(check.report["reruns"]) == [key] and not unfinished.exists()
-
-
-def _take(actor: User, check: Check) -> None:
-    require_editable(actor, check)
-    check.refresh_from_db(from_queryset=Check.objects.select_for_update(no_key=True))

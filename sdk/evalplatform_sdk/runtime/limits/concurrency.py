@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from functools import partial
 from uuid import uuid4
 
 from evalplatform_sdk.lib.values import digest
-from evalplatform_sdk.runtime.clock import paused
+from evalplatform_sdk.runtime.clock import paused, wait_for
 from evalplatform_sdk.runtime.limits.rate import SLOT_LEASE, RateLimiter
 from evalplatform_sdk.runtime.limits.stores import LocalStore
 from evalplatform_sdk.runtime.specs import Endpoint
@@ -103,12 +102,12 @@ class ConcurrencyLimiter:
                 if await self._store.update(self._key, take):
                     self._in_flight += 1
                     return
-            await _wait(self._slot_freed, SLOT_POLL_SECONDS)
+            await wait_for(self._slot_freed, SLOT_POLL_SECONDS)
 
     async def _keep_reporting(self) -> None:
         """Tell other callers of freed slots, and renew the lease on those still held."""
         while True:
-            await _wait(self._count_changed, SLOT_LEASE / 3)
+            await wait_for(self._count_changed, SLOT_LEASE / 3)
             self._count_changed.clear()
             await self._report()
 
@@ -118,9 +117,3 @@ class ConcurrencyLimiter:
                 self._key,
                 lambda rate_limiter, now: rate_limiter.hold(now, self._name, self._in_flight),
             )
-
-
-async def _wait(event: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
