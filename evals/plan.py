@@ -8,6 +8,7 @@ from typing import Literal
 from evalplatform_sdk.lib.values import Value, digest
 from evalplatform_sdk.runtime.specs import AgentSpec, Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.stats.sequential import StopRule
 
 Answers = Literal["agent", "reference", "saved"]
 
@@ -23,6 +24,7 @@ class Plan(Value):
     directory: str = ""
     # Whether any case brings functions of its own.
     has_case_functions: bool = False
+    stop_rule: StopRule | None = None
 
     @property
     def calls_agent(self) -> bool:

@@ -12,6 +12,7 @@ from evalplatform_sdk.runtime.runner import Runtime
 from evalplatform_sdk.scoring.cases import Case
 from evals.engine import leases, states
 from evals.engine.case_runner import CaseRunner
+from evals.engine.early_stop import EarlyStopper
 from evals.engine.items import LeasedResult, Report
 from evals.engine.result_writer import save_report
 from evals.engine.store import Store
@@ -27,6 +28,8 @@ class ResultStore(Store[Execution, LeasedResult]):
         self._plan = execution.plan
         self.concurrency = self._plan.options.concurrency
         self.directory = self._plan.directory
+        rule = self._plan.stop_rule
+        self._stopper = EarlyStopper(execution, rule) if rule else None
 
     def runner(self, runtime: Runtime) -> CaseRunner:
         return CaseRunner(self._plan, runtime)
@@ -93,6 +96,8 @@ class ResultStore(Store[Execution, LeasedResult]):
         rows = JobResult.objects.filter(lease_id=self._lease_id).open()
         held: dict[UUID, UUID | None] = dict(rows.values_list("pk", "transcript"))
         save_report(execution, report, held)
+        if self._stopper and report.ended:
+            self._stopper.stop_if_settled(execution)
         for ids in batches(held.keys() - keep - {work.id for work in report.ended}):
             leases.hand_back(execution, self._lease_id, ids)
         return held.keys() & keep

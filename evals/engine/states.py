@@ -33,7 +33,8 @@ def reopen(execution: Execution) -> None:
     _recount(execution)
     execution.status = Status.RUNNING if execution.started_at else Status.PENDING
     execution.message, execution.over_budget = "", False
-    execution.verdict, execution.score, execution.summary = "", None, {}
+    execution.verdict, execution.score = "", None
+    execution.summary = {"early_stop": execution.early_stop} if execution.early_stop else {}
     execution.finished_at, execution.queued_at = None, timezone.now()
     execution.save(update_fields=[*COUNTS, *ENDING, "queued_at", "updated_at"])
 

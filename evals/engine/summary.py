@@ -10,17 +10,22 @@
     clustered_error      the pass rate's standard error, or null with under two cases
     pass_hat_k           {"1": ..., "2": ...}, and likewise pass_at_k
     functions            [{key, pass_count, fail_count, error_count, pass_rate, mean_score}]
+    early_stop           an `EarlyStop`, if `evals.engine.early_stop` skipped cases
     worse_than           {id, revision}, added by `evals.comparisons.services.regressions`
 """
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.aggregate import Row, decide
 from evalplatform_sdk.stats.intervals import clustered_error, pass_rate_interval
 from evalplatform_sdk.stats.repeats import pass_at_k, pass_hat_k
+from evalplatform_sdk.stats.sequential import EarlyStop
 from evals.models import Execution
+
+ROW_COLUMNS = ("marks", "position", "outcome", "score", "must_pass", "function_count")
 
 
 @dataclass
@@ -49,20 +54,23 @@ class _FunctionTally:
         }
 
 
+def row_of(repeats: int, *values: Any) -> Row:
+    """From a result's `ROW_COLUMNS`."""
+    marks, position, outcome, score, must_pass, function_count = values
+    lowest = None if score is None else min((mark[0] for mark in marks.values()), default=None)
+    return Row(position // repeats, outcome, score, must_pass, function_count, lowest)
+
+
 def summarise(execution: Execution) -> tuple[str, float | None, Json]:
     """The verdict, the score and the summary."""
     options = execution.plan.options
     rows: list[Row] = []
     functions: dict[str, _FunctionTally] = defaultdict(_FunctionTally)
     warnings: Counter[str] = Counter()
-    results = execution.results.in_order().values_list(
-        "position", "outcome", "score", "must_pass", "function_count", "marks", "warnings"
-    )
-    for position, outcome, score, must_pass, function_count, marks, kinds in results.iterator():
-        case = position // options.repeats
-        lowest = None if score is None else min((mark[0] for mark in marks.values()), default=None)
+    results = execution.results.in_order().values_list("warnings", *ROW_COLUMNS)
+    for kinds, marks, *values in results.iterator():
         warnings.update(kinds)
-        rows.append(Row(case, outcome, score, must_pass, function_count, lowest))  # type: ignore[arg-type]
+        rows.append(row_of(options.repeats, marks, *values))
         for key, mark in marks.items():
             functions[key].add(*mark)
 
@@ -82,4 +90,7 @@ def summarise(execution: Execution) -> tuple[str, float | None, Json]:
         "pass_at_k": {str(k): chance for k, chance in pass_at_k(tallies).items()},
         "functions": [{"key": key, **tally.figures()} for key, tally in functions.items()],
     }
+    if stop := execution.early_stop:
+        saved = EarlyStop.model_validate(stop).describe(len(trials), execution.cost)
+        summary |= {"early_stop": stop, "reason": f"{decision.reason} {saved}"}
     return decision.verdict, decision.score, summary

@@ -158,6 +158,11 @@ class Execution(ProjectRecord):
         return self.summary.get("worse_than")
 
     @property
+    def early_stop(self) -> Json | None:
+        """An `EarlyStop`, if it skipped cases once its comparison was settled."""
+        return self.summary.get("early_stop")
+
+    @property
     def warnings(self) -> dict[str, str]:
         """What must be read beside the verdict, by kind."""
         return execution_warnings(self.summary.get("warning_counts", {}))
@@ -182,6 +187,7 @@ class Execution(ProjectRecord):
             "status": self.status,
             "message": self.message,
             "partial": self.partial,
+            "early_stop": self.early_stop,
             "verdict": self.verdict or None,
             "reason": self.summary.get("reason", ""),
             "warnings": list(self.warnings.values()),

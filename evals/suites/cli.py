@@ -9,6 +9,7 @@ from django.db import transaction
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
+from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evalplatform_sdk.stats.sides import Side
 from evalplatform_sdk.stats.wording import one_line
@@ -16,6 +17,7 @@ from evals.comparisons.cli.baselines import baseline_file, checked_baseline
 from evals.comparisons.cli.conclusion import conclude
 from evals.comparisons.cli.gate import Gate, gate_options
 from evals.comparisons.cli.launched import Launched, Stored, server_option
+from evals.comparisons.services.early_stop import allow_early_stop
 from evals.suites.services.apply import run_suite
 
 
@@ -24,6 +26,9 @@ from evals.suites.services.apply import run_suite
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
 @click.option("--label", help="Part of the revision's identity, such as a git commit.")
 @click.option("--baseline", metavar="ID|active|FILE", help="Compare with this, case by case.")
+@click.option(
+    "--stop-early", is_flag=True, help="Skip the remaining cases once the comparison is settled."
+)
 @server_option
 @gate_options
 def run(
@@ -31,6 +36,7 @@ def run(
     as_json: bool,
     label: str | None,
     baseline: str | None,
+    stop_early: bool,
     server: str | None,
     gate: Gate,
 ) -> None:
@@ -39,6 +45,9 @@ def run(
     Exits with 0 if it passed, 1 if it failed or is worse than the baseline, 2 on bad input,
     and 3 if it is inconclusive.
     """
+    if stop_early and baseline is None:
+        raise Invalid("--stop-early needs a --baseline to compare with.")
+    stop_margin = gate.margin if stop_early else None
     suite = load_suite(suite_file)
     if label is not None:
         suite = Suite.parse(dict(suite) | {"label": label})
@@ -49,19 +58,20 @@ def run(
         warnings.append("--strict and --margin have no effect without --baseline.")
     if server is None:
         execution, side = _launch_here(
-            suite, suite_file.resolve().parent, baseline, file, warnings.append
+            suite, suite_file.resolve().parent, baseline, file, warnings.append, stop_margin
         )
     else:
         from evals.comparisons.cli import remote
 
-        execution, side = remote.launch(server, suite, baseline, file, warnings.append)
+        execution, side = remote.launch(server, suite, baseline, file, warnings.append, stop_margin)
     click.echo(execution.id, err=True)
     for warning in warnings:
         click.echo(f"Warning: {one_line(warning, 1000)}", err=True)
     del suite  # A large one should not stay in memory for the whole run.
 
     execution.follow()
-    click.get_current_context().exit(conclude(execution, side, gate, as_json=as_json))
+    code = conclude(execution, side, gate, as_json=as_json, stop_early=stop_early)
+    click.get_current_context().exit(code)
 
 
 def _launch_here(
@@ -70,6 +80,7 @@ def _launch_here(
     baseline: str | None,
     side: Side | None,
     warn: Callable[[str], None],
+    stop_margin: float | None,
 ) -> tuple[Stored, Side | None]:
     actor, project = ensure_owner()
     # A baseline that is no use undoes the launch, before any model is paid.
@@ -79,4 +90,6 @@ def _launch_here(
         )
         if baseline is not None:
             side = checked_baseline(actor, baseline, side, execution)
+            if stop_margin is not None:
+                allow_early_stop(execution, side.results, stop_margin)
     return Stored(actor, execution), side

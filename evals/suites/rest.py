@@ -1,11 +1,12 @@
 """Runs a suite that is sent, and exports an eval run as one."""
 
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.http import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from pydantic import Field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -18,7 +19,14 @@ from evalplatform.api.serializers import ValueField
 from evalplatform.api.views import ProjectViewSet
 from evalplatform.lib.downloads import CONTENT_TYPES
 from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.report import Origin
+from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.comparisons import active_baseline, read_side, require_usable
+from evals.comparisons.services.early_stop import allow_early_stop
 from evals.executions.rest.outputs import ExecutionOutput
 from evals.models import EvalRun, Execution
 from evals.suites.services.apply import run_suite
@@ -38,6 +46,25 @@ class SuiteQuery(serializers.Serializer[Any]):
         return text if text == ACTIVE else serializers.UUIDField().run_validation(text)
 
 
+class BaselineOutcome(Value):
+    case: str
+    fingerprint: str = ""
+    outcome: Literal["pass", "fail", "error"]
+
+
+class StopEarly(Value):
+    """Skip the remaining cases once the comparison with the baseline is settled."""
+
+    margin: float = Field(default=DEFAULT_MARGIN, ge=0, lt=100, description="In points.")
+    baseline: list[BaselineOutcome] | None = Field(
+        default=None, description="A baseline file's results, in place of `?baseline=`."
+    )
+
+
+class SuiteRequest(Suite):
+    stop_early: StopEarly | None = None
+
+
 class SuiteRunOutput(ExecutionOutput):
     baseline_id = serializers.UUIDField(allow_null=True)
     warnings = ValueField(
@@ -53,7 +80,9 @@ class SuiteViewSet(ProjectViewSet):
     permissions = {"create": "project:run_suite"}
 
     @extend_schema(
-        request=Suite, parameters=[SuiteQuery, IDEMPOTENCY_KEY], responses={201: SuiteRunOutput}
+        request=SuiteRequest,
+        parameters=[SuiteQuery, IDEMPOTENCY_KEY],
+        responses={201: SuiteRunOutput},
     )
     def create(self, request: Request, **path: Any) -> Response:
         """Upsert a suite's agent, cases and eval run by their names, and launch it.
@@ -61,6 +90,10 @@ class SuiteViewSet(ProjectViewSet):
         This is what `evalplatform run --server` sends once it has read the suite's files.
         """
         named = parse_query(request, SuiteQuery).get("baseline")
+        suite = self.body(SuiteRequest)
+        stop = suite.stop_early
+        if stop and bool(named) == bool(stop.baseline):
+            raise Invalid("Stopping early takes one baseline, in the query or in `stop_early`.")
 
         def baseline_of(candidate: Execution) -> Execution:
             if named == ACTIVE:
@@ -68,16 +101,23 @@ class SuiteViewSet(ProjectViewSet):
             return self.lookup(Execution, named)
 
         def check(candidate: Execution) -> None:
-            side = read_side(actor=self.actor, execution=baseline_of(candidate))
+            if stop and stop.baseline:
+                side = Side(
+                    Origin(), [Result(r.case, r.fingerprint, r.outcome) for r in stop.baseline]
+                )
+            else:
+                side = read_side(actor=self.actor, execution=baseline_of(candidate))
             require_usable(actor=self.actor, baseline=side, candidate=candidate)
+            if stop:
+                allow_early_stop(candidate, side.results, stop.margin)
 
         warnings: list[str] = []
         execution: Any = run_suite(
             actor=self.actor,
             project=self.project,
-            suite=self.body(Suite),
+            suite=suite,
             idempotency_key=self.idempotency_key(),
-            check=check if named else None,
+            check=check if named or stop else None,
             warn=warnings.append,
         )
         execution.overwritten = warnings

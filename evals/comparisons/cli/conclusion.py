@@ -10,13 +10,28 @@ from evals.comparisons.cli.launched import Launched
 from evals.models import Execution
 
 
-def conclude(execution: Launched, baseline: Side | None, gate: Gate, *, as_json: bool) -> int:
-    """Report on an execution that has ended or paused, and give the exit code."""
+def conclude(
+    execution: Launched,
+    baseline: Side | None,
+    gate: Gate,
+    *,
+    as_json: bool,
+    stop_early: bool = False,
+) -> int:
+    """Report on an execution that has ended or paused, and give the exit code.
+
+    With `stop_early`, it was launched to stop early against this baseline and margin.
+    """
     figures = execution.figures()
     gate = replace(gate, compares=baseline is not None)
-    comparison = None
+    comparison = cases_run = None
+    stop = figures["early_stop"] if stop_early else None
     if baseline and figures["status"] == Execution.Status.COMPLETED:
-        comparison = compare_sides(baseline, execution.side(), gate.margin)
+        side = execution.side()
+        comparison = compare_sides(baseline, side, gate.margin, stop["verdict"] if stop else None)
+        cases_run = len({result.key for result in side.results})
+    if stop_early:
+        figures |= {"stopped_early": stop is not None, "cases_run": cases_run}
     reasons = reasons_shown(execution, comparison)
     print_run(figures, execution, comparison, reasons, gated=gate.compares, as_json=as_json)
     write_reports(execution, comparison, reasons, gate)

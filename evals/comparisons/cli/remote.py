@@ -113,7 +113,12 @@ class Remote:
 
 
 def launch(
-    url: str, suite: Suite, baseline: str | None, file: Side | None, warn: Callable[[str], None]
+    url: str,
+    suite: Suite,
+    baseline: str | None,
+    file: Side | None,
+    warn: Callable[[str], None],
+    stop_margin: float | None = None,
 ) -> tuple[Remote, Side | None]:
     """The execution and its baseline. A baseline that is no use is refused before the launch."""
     refuse_environment(suite)
@@ -124,6 +129,12 @@ def launch(
         query["baseline"] = ACTIVE if baseline == ACTIVE else _whole_id(baseline)
     body = suite.dump()
     body["agent"]["kind"] = suite.agent.kind
+    if stop_margin is not None:
+        results = file and [
+            {"case": r.key, "fingerprint": r.fingerprint, "outcome": r.outcome}
+            for r in file.results
+        ]
+        body["stop_early"] = {"margin": stop_margin, "baseline": results}
     shown = server.post("suite/run", body, params=query, headers={"Idempotency-Key": uuid4().hex})
     for warning in shown.pop("warnings"):
         warn(warning)

@@ -22,6 +22,7 @@ class ExecutionOutput(RecordOutput):
     pass_hat_k = ValueField(dict[str, float], source="figures.pass_hat_k")
     pass_at_k = ValueField(dict[str, float], source="figures.pass_at_k")
     functions = ValueField(list[dict[str, Any]], source="figures.functions")
+    early_stop = ValueField(dict[str, Any] | None, help_text="Set if it stopped early.")
     options = ValueField(RunOptions, source="plan.options")
     path = serializers.CharField(source="get_absolute_url", help_text="Its page in the console.")
 
@@ -29,7 +30,7 @@ class ExecutionOutput(RecordOutput):
         model = Execution
         fields = [
             *("id", "name", "kind", "status", "message", "partial", "verdict", "reason", "score"),
-            *("warnings", "warning_counts"),
+            *("warnings", "warning_counts", "early_stop"),
             *("total_count", "pass_count", "fail_count", "error_count", "cancelled_count"),
             *("pass_rate", "pass_rate_interval", "clustered_error", "pass_hat_k", "pass_at_k"),
             *("functions", "cost", "tokens", "max_cost", "max_tokens", "options", "path"),

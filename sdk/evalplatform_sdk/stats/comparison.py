@@ -12,6 +12,7 @@ from evalplatform_sdk.stats.paired import (
     DEFAULT_MARGIN,
     Differences,
     Pairs,
+    Verdict,
     check_margin,
     difference,
 )
@@ -33,8 +34,12 @@ def compare_results(
     margin: float = DEFAULT_MARGIN,
     baseline_name: str = "the baseline",
     candidate_name: str = "the candidate",
+    stopped_at: Verdict | None = None,
 ) -> Comparison:
-    """`margin` is in points. The names stand in the middle of a sentence."""
+    """`margin` is in points. The names stand in the middle of a sentence.
+
+    `stopped_at` is the verdict at which the candidate stopped early, against this same baseline.
+    """
     check_margin(margin)
     before, after = by_case(baseline), by_case(candidate)
     pairing = pair_cases(before, after)
@@ -45,6 +50,8 @@ def compare_results(
     pairs = _count(scored)
     test = Differences.of(pairs)
     verdict = test.verdict(margin)
+    if stopped_at and verdict != "worse":
+        verdict = stopped_at
     hidden = verdict != "worse" and _errors_could_hide_regression(pairs, errored, margin)
     more_cases = None
     if hidden:
@@ -58,6 +65,7 @@ def compare_results(
         verdict=verdict,
         margin_points=margin,
         repeated=test.repeated,
+        stopped_early=stopped_at is not None,
         errored=len(errored),
         errors_could_hide_regression=hidden,
         more_cases_needed=more_cases,

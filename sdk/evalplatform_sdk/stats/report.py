@@ -130,6 +130,8 @@ class Comparison(Change):
     candidate: Origin = Field(default_factory=Origin)
     margin_points: float
     repeated: bool
+    # The verdict is the sequential test's, and need not agree with the interval.
+    stopped_early: bool = False
     errored: int
     errors_could_hide_regression: bool
     more_cases_needed: int | None

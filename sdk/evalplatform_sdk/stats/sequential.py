@@ -40,6 +40,14 @@ class EarlyStop(Value):
     cases_counted: int
     cases_skipped: int
 
+    def describe(self, cases_run: int, cost: float | None) -> str:
+        total = cases_run + self.cases_skipped
+        money = f", or about ${cost * self.cases_skipped / cases_run:,.2f}" if cost else ""
+        return (
+            f"It stopped early, after {cases_run:,} of {total:,} cases, and its figures cover only "
+            f"those. That saved {self.cases_skipped / total:.0%} of the runs{money}."
+        )
+
 
 class MeanAboveZero:
     """Bets that values of at least -1 have a positive mean. Once shown, that stays shown."""

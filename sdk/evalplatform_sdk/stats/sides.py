@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.comparison import compare_results
-from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
 from evalplatform_sdk.stats.pairing import Result, same_test
 from evalplatform_sdk.stats.report import CaseLists, Caveat, Comparison, Origin
 
@@ -28,7 +28,12 @@ class Side(NamedTuple):
     agent_spec: Mapping[str, Any] = {}
 
 
-def compare_sides(baseline: Side, candidate: Side, margin: float = DEFAULT_MARGIN) -> Comparison:
+def compare_sides(
+    baseline: Side,
+    candidate: Side,
+    margin: float = DEFAULT_MARGIN,
+    stopped_at: Verdict | None = None,
+) -> Comparison:
     baseline_name, candidate_name = _names(baseline.origin, candidate.origin)
     comparison = compare_results(
         baseline.results,
@@ -36,6 +41,7 @@ def compare_sides(baseline: Side, candidate: Side, margin: float = DEFAULT_MARGI
         margin=margin,
         baseline_name=baseline_name,
         candidate_name=candidate_name,
+        stopped_at=stopped_at,
     )
     context = {
         "baseline": baseline.origin,

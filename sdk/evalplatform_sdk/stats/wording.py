@@ -239,6 +239,8 @@ def _undecided(comparison: Comparison) -> Iterator[str]:
             yield "No set of a practical size would settle it at this margin."
     elif comparison.verdict == "no_worse":
         yield f"A {drop} is ruled out, with 95% confidence."
+    if comparison.stopped_early:
+        yield "The verdict allows for stopping early. The interval and p do not, and are rough."
 
 
 def _left_out(comparison: Comparison) -> Iterator[str]:
@@ -246,7 +248,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     reasons = {
         "with an error": comparison.errored,
         "added": len(cases.added),
-        "removed": len(cases.removed),
+        "skipped or removed" if comparison.stopped_early else "removed": len(cases.removed),
         "edited": len(cases.edited),
     }
     if parts := [f"{count(n, 'case')} {reason}" for reason, n in reasons.items() if n]:
