@@ -78,4 +78,4 @@ def test_the_quick_start_catches_the_broken_agent(embedded):
     )
 
     assert done.returncode == 0, done.stderr
-    assert re.search(r"Passed.*Failed.*Inconclusive.*nothing-to-refund.*code 1", done.stdout, re.S)
+    assert re.search(r"Passed.*Recorded.*Hold: 1.*nothing-to-refund.*code 1", done.stdout, re.S)

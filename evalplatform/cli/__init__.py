@@ -13,6 +13,7 @@ from evalplatform_sdk.lib.errors import DomainError
 
 # Each command's place, as "module:name", and its line in the help.
 COMMANDS = {
+    "check": ("evals.comparisons.cli.check:check", "Decide whether to ship or hold."),
     "run": ("evals.suites.cli:run", "Run a suite file and give its verdict."),
     "resume": (
         "evals.executions.cli.resume:resume",

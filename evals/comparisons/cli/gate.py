@@ -24,6 +24,10 @@ from evals.executions.cli.verdict import UNDECIDED, exit_code, print_verdict
 WORSE = 1
 JUNIT_NAME = "comparison with the baseline"
 OUTPUT = click.Path(path_type=Path, dir_okay=False, writable=True, readable=False)
+junit_option = click.option("--junit", type=OUTPUT, help="Write JUnit XML to this file.")
+markdown_option = click.option(
+    "--markdown", type=OUTPUT, help="Write a summary for a pull request."
+)
 OPTIONS = (
     click.option(
         "--margin",
@@ -33,8 +37,8 @@ OPTIONS = (
         help=f"The drop in pass rate that no_worse rules out.  [default: {DEFAULT_MARGIN:g}]",
     ),
     click.option("--strict", is_flag=True, help="Exit with 3 if the comparison is inconclusive."),
-    click.option("--junit", type=OUTPUT, help="Write JUnit XML to this file."),
-    click.option("--markdown", type=OUTPUT, help="Write a summary for a pull request."),
+    junit_option,
+    markdown_option,
 )
 
 
@@ -122,7 +126,7 @@ def print_run(
         show_comparison(comparison, reasons)
 
 
-def _require_writable(path: Path) -> None:
+def require_writable(path: Path) -> None:
     """Now, and not once the models are paid. Missing folders are made when it is written."""
     if os.path.exists(path):  # noqa: PTH110
         return
@@ -139,7 +143,7 @@ def gate_options(command: Callable[..., None]) -> Callable[..., None]:
         gate = Gate(*(arguments.pop(name) for name in ("margin", "strict", "junit", "markdown")))
         check_margin(gate.margin)
         for report in filter(None, (gate.junit, gate.markdown)):
-            _require_writable(report)
+            require_writable(report)
         command(gate=gate, **arguments)
 
     for option in reversed(OPTIONS):

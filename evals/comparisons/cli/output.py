@@ -1,4 +1,4 @@
-"""A comparison in a terminal."""
+"""A comparison or a check in a terminal."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -7,7 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from evalplatform_sdk.stats import wording
-from evalplatform_sdk.stats.diffs import FieldChange, Piece, abridge
+from evalplatform_sdk.stats.check_report import CheckReport, change_cells
+from evalplatform_sdk.stats.diffs import FieldChange
 from evalplatform_sdk.stats.recheck import RecheckReport
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Why
 from evalplatform_sdk.stats.transcript_diff import CaseComparison, Step
@@ -19,6 +20,7 @@ LOOKS = {
     "worse": ("✗", "red"),
     "inconclusive": ("?", "yellow"),
 }
+DECISION_COLOURS = {"ship": "green", "hold": "red", "undecided": "yellow"}
 
 
 def show_comparison(
@@ -32,6 +34,8 @@ def show_comparison(
     console.print(Text.assemble(verdict, (comparison.summary, "bold")), soft_wrap=True)
     for line in (wording.evidence(comparison), *comparison.notes):
         console.print(line, soft_wrap=True)
+    if comparison.verdict == "inconclusive":
+        console.print(wording.TRY_CHECK, soft_wrap=True)
     for caveat in comparison.warnings:
         console.print(f"Warning: {caveat.message}", style="yellow", soft_wrap=True)
     for warning in candidate_warnings:
@@ -65,12 +69,19 @@ def show_recheck(report: RecheckReport) -> None:
     _table(console, ("Rechecked", "Baseline", "Candidate", "Reading"), rows)
 
 
-def show_diff(changes: Sequence[FieldChange]) -> None:
-    def near_change(pieces: list[Piece]) -> str:
-        return "".join(piece.text for piece in abridge(pieces, context=20))
+def show_check(report: CheckReport) -> None:
+    console, colour = _console(), DECISION_COLOURS[report.decision]
+    console.print(wording.printable(report.summary), style=f"bold {colour}", soft_wrap=True)
+    for warning in report.warnings:
+        console.print(f"Warning: {wording.printable(warning)}", style="yellow", soft_wrap=True)
+    for listing in report.listings():
+        _table(console, listing.headings, listing.rows)
+    if report.runs:
+        console.print(f"\n{report.extent()}", style="dim", soft_wrap=True)
 
-    rows = [(change.path, *map(near_change, change.pieces)) for change in changes]
-    _table(_console(), ("Changed", "Baseline", "Candidate"), rows)
+
+def show_diff(changes: Sequence[FieldChange]) -> None:
+    _table(_console(), ("Changed", "Baseline", "Candidate"), map(change_cells, changes))
 
 
 def show_case(case: CaseComparison) -> None:

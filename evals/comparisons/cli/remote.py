@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 from uuid import UUID, uuid4
@@ -53,7 +53,7 @@ class Remote:
                 if dispatch.stopping.wait(POLL_SECONDS):
                     with suppress(Refused):  # It ended meanwhile.
                         self._server.post(f"{self._path}/pause")
-                self._refresh()
+                self._shown = poll(self._server, self._path, self.id + self.resume_options)
 
     def figures(self) -> Json:
         figures = {key: self._shown.get(key, blank) for key, blank in FIGURES.items()}
@@ -100,16 +100,17 @@ class Remote:
     def _results(self, limit: int, **filters: Any) -> list[Json]:
         return list(self._server.get(f"{self._path}/result", limit=limit, **filters)["results"])
 
-    def _refresh(self) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while True:
-            try:
-                self._shown = self._server.get(self._path)
-                return
-            except ServerAway as error:
-                if dispatch.stopping.wait(POLL_SECONDS) or time.monotonic() > deadline:
-                    again = f"evalplatform resume {self.id}{self.resume_options}"
-                    raise Refused(f"{error}\nThe execution may still be running: {again}") from None
+
+def poll(server: Server, path: str, resume_arguments: str) -> Json:
+    """Reads a record that is under way, and outlasts the server's restart."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            return dict(server.get(path))
+        except ServerAway as error:
+            if dispatch.stopping.wait(POLL_SECONDS) or time.monotonic() > deadline:
+                again = f"evalplatform resume {resume_arguments}"
+                raise Refused(f"{error}\nThe execution may still be running: {again}") from None
 
 
 def launch(
@@ -126,9 +127,8 @@ def launch(
     if file:
         check_baseline(file, suite.name, _fingerprints(suite))
     elif baseline is not None:
-        query["baseline"] = ACTIVE if baseline == ACTIVE else _whole_id(baseline)
-    body = suite.dump()
-    body["agent"]["kind"] = suite.agent.kind
+        query["baseline"] = ACTIVE if baseline == ACTIVE else whole_id(baseline)
+    body = suite_body(suite)
     if stop_margin is not None:
         results = file and [
             {"case": r.key, "fingerprint": r.fingerprint, "outcome": r.outcome}
@@ -136,20 +136,34 @@ def launch(
         ]
         body["stop_early"] = {"margin": stop_margin, "baseline": results}
     shown = server.post("suite/run", body, params=query, headers={"Idempotency-Key": uuid4().hex})
+    return launched(server, shown, warn), _side(server, shown["baseline_id"]) if query else file
+
+
+def suite_body(suite: Suite) -> Json:
+    body = suite.dump()
+    body["agent"]["kind"] = suite.agent.kind
+    return body
+
+
+def launched(server: Server, shown: Json, warn: Callable[[str], None]) -> Remote:
     for warning in shown.pop("warnings"):
         warn(warning)
     # Here that key held the launch's warnings, and not the verdict's.
     shown["warnings"] = list(execution_warnings(shown.get("warning_counts", {})).values())
-    return Remote(server, shown), _side(server, shown["baseline_id"]) if query else file
+    return Remote(server, shown)
 
 
 def resume(url: str, execution_id: str, *, retry_unsafe: bool, **caps: float | None) -> Remote:
-    server, path = Server(url), f"execution/{_whole_id(execution_id)}"
-    if raised := {name: cap for name, cap in caps.items() if cap is not None}:
-        server.post(f"{path}/budget", raised)
+    server, path = Server(url), f"execution/{whole_id(execution_id)}"
+    raise_caps(server, path, caps)
     shown = server.post(f"{path}/resume", {"retry_unsafe": retry_unsafe})
     click.echo(shown["id"], err=True)
     return Remote(server, shown)
+
+
+def raise_caps(server: Server, path: str, caps: Mapping[str, float | None]) -> None:
+    if raised := {name: cap for name, cap in caps.items() if cap is not None}:
+        server.post(f"{path}/budget", raised)
 
 
 def _side(server: Server, execution_id: str) -> Side:
@@ -166,7 +180,7 @@ def _fingerprints(suite: Suite) -> dict[str, str]:
     }
 
 
-def _whole_id(text: str) -> str:
+def whole_id(text: str) -> str:
     try:
         return str(UUID(text.strip()))
     except ValueError:

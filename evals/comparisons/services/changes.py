@@ -108,7 +108,7 @@ class CasePair:
 def diff_revisions(*, actor: User, before: Revision, after: Revision) -> list[FieldChange]:
     for revision in (before, after):
         require_visible(actor, revision)
-    changes = diff_specs(_described(before), _described(after))
+    changes = diff_specs(described(before), described(after))
     shown = (_key_change(after, c) if KEY_PATH.fullmatch(c.path) else c for c in changes)
     return [change for change in shown if change]
 
@@ -229,6 +229,6 @@ def _messages(result: JobResult) -> list[Message]:
     return result.transcript.run.messages if result.transcript else result.version.value.messages
 
 
-def _described(revision: Revision) -> Json:
+def described(revision: Revision) -> Json:
     spec = revision.spec.model_dump(mode="json")
     return {"label": revision.label or None, **spec, "max_turns": revision.max_turns}

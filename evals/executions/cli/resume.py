@@ -1,15 +1,18 @@
-"""Goes on with an execution."""
+"""Goes on with an execution or a check."""
 
 import json
 
 import click
 
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json
+from evals.comparisons.cli.checking import LaunchedCheck, StoredCheck, conclude_check
 from evals.comparisons.cli.launched import Launched, Stored, server_option
-from evals.executions.cli.executions import find_execution
+from evals.executions.cli.executions import find_by_id, find_execution, raise_caps
 from evals.executions.cli.verdict import exit_code, print_verdict
 from evals.executions.services import control
+from evals.models import Check
 
 
 @click.command()
@@ -22,6 +25,7 @@ from evals.executions.services import control
 )
 @click.option("--max-cost", type=float, help="Raise the execution's cap on cost, in dollars.")
 @click.option("--max-tokens", type=int, help="Raise the execution's cap on tokens.")
+@click.option("--allow-side-effects", is_flag=True, help="Let reruns call tools that have them.")
 @server_option
 def resume(
     execution_id: str,
@@ -29,9 +33,24 @@ def resume(
     retry_unsafe: bool,
     max_cost: float | None,
     max_tokens: int | None,
+    allow_side_effects: bool,
     server: str | None,
 ) -> None:
-    """Finish what is waiting, and retry what errored. Exit codes are those of `run`."""
+    """Finish what is waiting, and retry what errored.
+
+    ID is an execution's or a check's. Exit codes are those of `run` or of `check`.
+    """
+    if check := _find_check(execution_id, server):
+        if retry_unsafe:
+            raise Invalid("--retry-unsafe is for an execution. A check takes --allow-side-effects.")
+        check.resume(
+            allow_side_effects=allow_side_effects, max_cost=max_cost, max_tokens=max_tokens
+        )
+        click.echo(check.id, err=True)
+        check.follow()
+        click.get_current_context().exit(conclude_check(check, as_json=as_json))
+    if allow_side_effects:
+        raise Invalid("--allow-side-effects is for a check. An execution takes --retry-unsafe.")
     asked: Json = {"retry_unsafe": retry_unsafe, "max_cost": max_cost, "max_tokens": max_tokens}
     execution: Launched
     if server is None:
@@ -55,16 +74,19 @@ def _resume_here(
 ) -> Stored:
     actor, _ = ensure_owner()
     execution = find_execution(actor, execution_id)
-    if (max_cost, max_tokens) != (None, None):
-        control.set_budget(
-            actor=actor,
-            execution=execution,
-            max_cost=execution.max_cost if max_cost is None else max_cost,
-            max_tokens=execution.max_tokens if max_tokens is None else max_tokens,
-            wake=False,
-        )
+    raise_caps(actor, execution, max_cost=max_cost, max_tokens=max_tokens)
     control.resume(actor=actor, execution=execution, retry_unsafe=retry_unsafe, local=True)
     click.echo(execution.pk, err=True)
     if execution.leases.exists():
         click.echo("Another process holds some cases. If it died, they are soon free.", err=True)
     return Stored(actor, execution)
+
+
+def _find_check(check_id: str, server: str | None) -> LaunchedCheck | None:
+    if server is not None:
+        from evals.comparisons.cli import remote_check
+
+        return remote_check.find(server, check_id)
+    actor, _ = ensure_owner()
+    check = find_by_id(Check.objects.visible_to(actor), check_id)
+    return StoredCheck(actor, check) if check else None

@@ -20,31 +20,31 @@ def check_junit(report: CheckReport) -> Iterator[bytes]:
 
 
 def _tests(report: CheckReport) -> Iterator[JUnitCase]:
-    decision = report.decision
     # Broken cases turn the report red by themselves, and the failures then number just those.
-    if not decision.broken:
-        outcome = DECISION_OUTCOMES[decision.decision]
+    if not report.in_state("broken"):
+        outcome = DECISION_OUTCOMES[report.decision]
         warning = " ".join(report.warnings)
-        yield JUnitCase("ship or hold", outcome=outcome, message=decision.summary, warning=warning)
-    checked, never_passed = {case.key: case for case in decision.cases}, set(report.never_passed)
-    for key, case in report.cases.items():
+        yield JUnitCase("ship or hold", outcome=outcome, message=report.summary, warning=warning)
+    checked, failing = {case.key: case for case in report.cases}, set(report.failing_before)
+    for key, case in report.first_runs.items():
         if key in checked:
             yield _checked_test(report, checked[key])
         elif kind := report.uncompared.get(key):
-            message = f"Not compared, since it is {kind}: {report.standing(key)}."
+            message = f"Not compared, since it is {kind}: {case.standing}."
             yield JUnitCase(key, outcome="skipped", message=message)
-        elif key in never_passed:
-            message = f"It did not work in the baseline either: {report.standing(key)}."
+        elif key in failing:
+            message = f"It did not work in the baseline either: {case.standing}."
             yield JUnitCase(key, outcome="skipped", message=message)
         elif not case.passes:
-            yield JUnitCase(key, outcome="skipped", message="Its first runs gave no score.")
+            yield JUnitCase(key, outcome="skipped", message=f"Its first runs: {case.standing}.")
         else:
             yield JUnitCase(key)
 
 
 def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
     before, after = standings(case)
-    asked, reason = (text[:SHOWN_IN_JUNIT] for text in report.why(case.key))
+    first = report.case(case.key)
+    asked, reason = first.input[:SHOWN_IN_JUNIT], first.reason[:SHOWN_IN_JUNIT]
     message = f"{case.state.title()}: {after} (baseline: {before}). {reason}".strip()
     is_flaky = case.state == "flaky"
     return JUnitCase(
@@ -57,16 +57,15 @@ def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
     )
 
 
-def check_markdown(report: CheckReport) -> str:
-    decision = report.decision
+def check_markdown(report: CheckReport, url: str = "") -> str:
     blocks = [
-        f"## {MARKS[decision.decision]} {decision.decision.title()}: {code_span(report.name)}",
-        f"**{_inert(decision.summary)}**",
+        f"## {MARKS[report.decision]} {report.decision.title()}: {code_span(report.name)}",
+        f"**{_inert(report.summary)}**",
         *(f"⚠️ {_inert(warning)}" for warning in report.warnings),
         *map(_section, report.listings()),
-        report.extent,
     ]
-    blocks += [f"[See the check and its transcripts](<{report.url}>)"] if report.url else []
+    blocks += [report.extent()] if report.runs else []
+    blocks += [f"[See the check and its transcripts](<{url}>)"] if url else []
     return "\n\n".join(blocks) + "\n"
 
 

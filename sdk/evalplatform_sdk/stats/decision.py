@@ -174,11 +174,11 @@ def _check_case(
     missing = max(0, BASELINE_RUNS - baseline[1])
     # An error is no pass, so errors make a suspect too. They are never evidence against it.
     is_suspect = 2 * passes <= runs + errors
-    if not (is_suspect and _is_guarded((baseline[0] + missing, baseline[1] + missing))):
+    if not (is_suspect and is_guarded((baseline[0] + missing, baseline[1] + missing))):
         return found("flaky" if _is_mixed(pair.baseline) or _is_mixed(pair.candidate) else "steady")
     if accepted:
         return found("accepted")
-    if not _is_guarded(baseline):
+    if not is_guarded(baseline):
         return found("unsettled", "thin_baseline")
 
     most = _most_runs(baseline, cases)
@@ -204,7 +204,7 @@ def _always_passed(pair: Pair) -> bool:
     return not (pair.baseline.fails or pair.candidate.fails or pair.candidate.errors)
 
 
-def _is_guarded(baseline: Tally) -> bool:
+def is_guarded(baseline: Tally) -> bool:
     return baseline[1] > 0 and 5 * baseline[0] >= 4 * baseline[1]
 
 

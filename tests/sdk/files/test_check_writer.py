@@ -10,7 +10,7 @@ from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.decision import decide
 from evalplatform_sdk.stats.diffs import FieldChange
 from evalplatform_sdk.stats.pairing import Result
-from evalplatform_sdk.stats.report import Origin, Why
+from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
 from tests.support.comparing import OUTCOMES
 
@@ -21,7 +21,7 @@ def results(runs):
 
 def report_of(before, first, reruns=None, accepted=(), **more):
     decision = decide(results(before), results(first), results(reruns or {}), accepted=accepted)
-    return CheckReport("Suite", decision, results(first), **more)
+    return CheckReport.of(decision.model_dump(), results(first), name="Suite", **more)
 
 
 def marks(report):
@@ -60,8 +60,10 @@ def test_with_no_broken_case_the_decision_is_a_test(first, mark, heading):
 
 def test_users_text_stays_text_in_a_pull_request():
     text = "``|<img src=x> [a](b) **\n# @team www.x.invalid"
-    more = {"reasons": {text: Why(text, text)}, "changes": [FieldChange(text, "", text)]}
-    report = report_of({text: "ppppp"}, {text: "fff"}, {text: "f" * 30}, warnings=[text], **more)
+    report = report_of({text: "ppppp"}, {text: "fff"}, {text: "f" * 30}, warnings=[text])
+    report = report.with_text({text: text}, {text: text}).with_changes(
+        [FieldChange(text, "", text)]
+    )
 
     html = MarkdownIt().enable("table").render(check_markdown(report))
     page = ElementTree.fromstring(f"<page>{html}</page>")
