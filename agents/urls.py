@@ -3,8 +3,7 @@ from django.urls import path
 from agents.pages import chat, editing, keys, language_models, sharing
 from agents.rest.language_models import LanguageModelViewSet, ModelViewSet
 from agents.rest.runs import RunViewSet
-from agents.rest.sharing import AgentSharingViewSet
-from agents.rest.task_agents import AgentViewSet, RevisionViewSet
+from agents.rest.task_agents import AgentSharingViewSet, AgentViewSet, RevisionViewSet
 from evalplatform.api.routing import AGENT, PROJECT, routes
 
 urlpatterns = [

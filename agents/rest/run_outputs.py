@@ -17,7 +17,7 @@ def session_of(transcript: Transcript) -> str:
     return transcript.session_id or str(transcript.pk)
 
 
-class Whole(serializers.IntegerField):
+class ZeroIfUnknown(serializers.IntegerField):
     """The contract has no way to say "unknown", so that is 0."""
 
     def get_attribute(self, record: object) -> int:
@@ -32,9 +32,9 @@ class RunOutput(RecordOutput):
     fallback_llm_model_id = serializers.UUIDField(allow_null=True)
     used_fallback_model = serializers.BooleanField()
     is_error = serializers.BooleanField()
-    input_tokens = Whole()
-    output_tokens = Whole()
-    total_tokens = Whole()
+    input_tokens = ZeroIfUnknown()
+    output_tokens = ZeroIfUnknown()
+    total_tokens = ZeroIfUnknown()
     duration_ms = serializers.IntegerField(allow_null=True)
     completed = TimeField(source="finished_at", allow_null=True)
     last_activity_at = TimeField(source="updated_at")

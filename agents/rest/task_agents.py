@@ -17,6 +17,7 @@ from agents.rest.agent_outputs import AgentOutput, RevisionOutput
 from agents.services import keys
 from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision, draft_of
+from evalplatform.accounts.rest.sharing import SharingViewSet
 from evalplatform.accounts.services.access import find
 from evalplatform.api.queries import RecordFilter, SearchFilter
 from evalplatform.api.views import ReadableViewSet
@@ -93,6 +94,13 @@ class AgentViewSet(ReadableViewSet):
             base = draft_of(agent.active_revision) if agent.active_revision else None
             draft = body.draft(base, partial(self.lookup, LanguageModel))
             return add_revision(actor=self.actor, agent=agent, draft=draft)
+
+
+class AgentSharingViewSet(SharingViewSet):
+    """An agent's rights mode and grants."""
+
+    parent_model, parent_kwarg = Agent, "task_agent_id"
+    resource = "task_agent"
 
 
 class UnderAgent(ReadableViewSet):

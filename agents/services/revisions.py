@@ -18,7 +18,6 @@ from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.lib.values import Json, digest
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.spec_checks import check_spec
 from evalplatform_sdk.runtime.specs import KINDS, AgentSpec, ChatAgent, HttpAgent
 
 MODEL_KEYS = ("model", "fallback_model")
@@ -120,7 +119,7 @@ def _parse(actor: User, agent: Agent, draft: Draft) -> AgentSpec:
 
 
 def _sealed(agent: Agent, spec: AgentSpec) -> AgentSpec:
-    check_spec(spec)
+    spec.check()
     family = f"agent:{agent.pk}"
     # Other revisions, the active one among them, go on with the keys that they have.
     own = partial(seal, agent.project, replace=False)

@@ -47,8 +47,8 @@ def set_list(request: PageRequest) -> HttpResponse:
     shown = paginate(request, sets_of(request).filter(name__icontains=searched(request)))
     cases = TestCase.objects.visible_to(request.user).filter(eval_set__in=list(shown))
     sizes = dict(cases.values_list("eval_set").annotate(Count("pk")))
-    whole = Execution.objects.visible_to(request.user).full_runs()
-    latest = latest_by("eval_set_id", whole.filter(eval_set__in=list(shown)))
+    full_runs = Execution.objects.visible_to(request.user).full_runs()
+    latest = latest_by("eval_set_id", full_runs.filter(eval_set__in=list(shown)))
     rows = [(each, sizes.get(each.pk, 0), latest.get(each.pk)) for each in shown]
     return render(request, "cases/list.html", {"page": shown, "rows": rows})
 

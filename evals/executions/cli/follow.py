@@ -1,4 +1,4 @@
-"""Sees an execution through from the command line, with its progress on stderr."""
+"""Follows an execution from the command line, with its progress on stderr."""
 
 import os
 import signal

@@ -75,7 +75,7 @@ def try_judge(
         function=function,
         local=True,
     )
-    _see_through(actor, trial)
+    _follow(actor, trial)
     report = trials.trial_report(actor=actor, trial=trial)
     lines = [wording.trial_summary(report), *wording.trial_notes(report)]
     if trial.finished_at and execution.eval_run_id:
@@ -113,7 +113,7 @@ def pairwise(
         criteria=criteria,
         local=True,
     )
-    _see_through(actor, judgement)
+    _follow(actor, judgement)
     report = pairwise_report(actor=actor, judgement=judgement)
     lines = [wording.pairwise_summary(report), *wording.pairwise_notes(report)]
     _finish(judgement, report, lines, report.errors, as_json)
@@ -131,7 +131,7 @@ def _read_prompt(path: Path) -> str:
     return prompt
 
 
-def _see_through(actor: User, task: JudgeTask) -> None:
+def _follow(actor: User, task: JudgeTask) -> None:
     """Returns once it has completed or stopped. Ctrl-C stops it."""
     click.echo(task.pk, err=True)
     bar = click.progressbar(

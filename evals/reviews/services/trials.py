@@ -17,7 +17,7 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.checks import check_cases
 from evalplatform_sdk.scoring.judging.swap import (
-    choose_judge,
+    judge_key,
     judge_prompts,
     position_of,
     with_prompt,
@@ -49,7 +49,7 @@ def try_judge(
     if not (judge or prompt):
         raise Invalid("Give another judge, another prompt, or both.", field="judge")
     options = execution.plan.options
-    function = choose_judge(options, function) if prompt else ""
+    function = judge_key(options, function) if prompt else ""
     if prompt == judge_prompts(options).get(function, "").strip():
         function = prompt = ""
     reviews = Review.objects.filter(result__execution=execution, verdict__in=SCORED)

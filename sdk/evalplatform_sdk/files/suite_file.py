@@ -25,16 +25,10 @@ from evalplatform_sdk.files.table import Record, Table, placed
 from evalplatform_sdk.files.yaml_reader import line_of, parse_yaml
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json, Value, digest
-from evalplatform_sdk.runtime.spec_checks import check_spec
-from evalplatform_sdk.runtime.specs import CommandAgent, HttpAgent, RecordedAgent
+from evalplatform_sdk.runtime.specs import KINDS, BaseAgent, RecordedAgent
 from evalplatform_sdk.scoring.cases import FunctionSpec
 
-AGENT_KINDS: dict[str, type[Value]] = {
-    "chat": SuiteChatAgent,
-    "http": HttpAgent,
-    "command": CommandAgent,
-    "recorded": AnswerColumns,
-}
+AGENT_KINDS: dict[str, type[Value]] = {**KINDS, "chat": SuiteChatAgent, "recorded": AnswerColumns}
 DERIVED = {"agent_name", "answers", "warnings"}
 SUITE_KEYS = [key for key in Suite.model_fields if key not in DERIVED]
 INLINE_KEYS = ["reference_run" if part == "reference" else part for part in PARTS]
@@ -119,7 +113,8 @@ def _agent(node: Any) -> tuple[AgentIdentity, Value]:
     identity = build(AgentIdentity, {k: v for k, v in node.items() if k in shared}, path)
     agent = build(spec, {k: v for k, v in node.items() if k not in shared}, path)
     try:
-        check_spec(agent)
+        if isinstance(agent, BaseAgent):
+            agent.check()
     except Invalid as error:
         raise PathError((*path, error.field or ""), str(error)) from None
     return identity, agent

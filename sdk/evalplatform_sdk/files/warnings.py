@@ -66,7 +66,7 @@ def _about_headers(table: Table, column: str) -> Iterator[str]:
 
 
 def _about_values(table: Table, mapping: dict[str, str]) -> Iterator[str]:
-    checks = {"input": _input_warning, "expected": _expected_warning, "metadata": _metadata_doubt}
+    checks = {"input": _input_warning, "expected": _expected_warning, "metadata": _metadata_warning}
     for part, warning_about in checks.items():
         column, places = mapping.get(part, ""), defaultdict(list)
         for place, fields in table.records if column else ():
@@ -111,7 +111,7 @@ def _expected_warning(value: Any, column: str) -> str | None:
     return "an object, which is expected whole, as JSON" if wraps_an_answer else None
 
 
-def _metadata_doubt(value: Any, column: str) -> str | None:
+def _metadata_warning(value: Any, column: str) -> str | None:
     if is_null(value) or isinstance(inner := unpacked(value), dict):
         return None
     is_broken = isinstance(inner, str) and value.lstrip().startswith(("{", "["))

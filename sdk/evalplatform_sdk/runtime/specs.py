@@ -1,10 +1,12 @@
 """How to reach a model, a tool or an agent. Revisions and frozen plans store these."""
 
+from collections import Counter
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import Field
 
 from evalplatform_sdk.lib.credentials import Headers, HttpUrl
+from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json, Value
 
 Api = Literal["chat", "responses", "anthropic"]
@@ -79,6 +81,9 @@ class BaseAgent(Value):
         """The model that we call for it."""
         return None
 
+    def check(self) -> None:
+        """Raise `Invalid` for a fault that the types do not show. Stored specs are not checked."""
+
 
 class ChatAgent(BaseAgent):
     """We run the instruction, the model and the tools."""
@@ -95,6 +100,11 @@ class ChatAgent(BaseAgent):
     def endpoint(self) -> Endpoint:
         return self.model
 
+    def check(self) -> None:
+        for name, count in Counter(tool.name for tool in self.tools).items():
+            if count > 1:
+                raise Invalid(f"{count} tools are named {name!r}.", field="tools")
+
 
 class HttpAgent(BaseAgent, Addressed):
     """The user's service. `output`, `tool_calls`, `context` and `usage` are JMESPath."""
@@ -110,6 +120,15 @@ class HttpAgent(BaseAgent, Addressed):
     usage: str = ""
     sandboxed: bool = False
     safe_to_retry: bool = False
+
+    def check(self) -> None:
+        import jmespath
+
+        for name in ("output", "tool_calls", "context", "usage"):
+            try:
+                jmespath.compile(getattr(self, name) or "@")
+            except jmespath.exceptions.JMESPathError as error:
+                raise Invalid(f"{name} is not valid JMESPath. {error}", field=name) from None
 
 
 class CommandAgent(BaseAgent):

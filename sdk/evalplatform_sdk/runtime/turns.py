@@ -58,15 +58,15 @@ def _inputs(turns: list[Turn]) -> list[Message]:
 def _written_turns(messages: Sequence[Message]) -> list[Turn]:
     turns: list[Turn] = []
     given: list[Message] = []
-    last_speaker = ""
+    last_role = ""
     for message in messages:
-        if message.role == "user" and last_speaker == "user":
+        if message.role == "user" and last_role == "user":
             turns.append(Turn(given))
             given = []
         given.append(as_history(message))
         if message.role != "system":
-            last_speaker = message.role
-    if given and last_speaker != "assistant":
+            last_role = message.role
+    if given and last_role != "assistant":
         turns.append(Turn(given))
     return turns
 

@@ -17,7 +17,7 @@ from evalplatform_sdk.scoring.registry import lookup, suggest
 
 GUARD = FunctionSpec(id="forbidden_tools")
 SECRET_KEYS = ("headers", "secret_id")
-CACHED_LINEUPS = 1024
+CACHED_SETS = 1024
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,7 @@ class FunctionSet:
             return self._common
         extras = json.dumps([bool(case.forbidden_tools), [s.dump() for s in case.functions]])
         if extras not in self._by_extras:
-            if len(self._by_extras) == CACHED_LINEUPS:
+            if len(self._by_extras) == CACHED_SETS:
                 self._by_extras.clear()
             self._by_extras[extras] = self._with_extras(case)
         return self._by_extras[extras]

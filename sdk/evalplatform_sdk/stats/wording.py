@@ -132,7 +132,7 @@ def standings(case: CaseChange) -> tuple[str, str]:
 
 
 def case_summary(state: str, before: str, after: str) -> str:
-    """`before` and `after` are each side's `standing`."""
+    """`before` and `after` are each side's `describe_trials`."""
     opening = {
         "regressed": "This case broke",
         "fixed": "This case was fixed",

@@ -46,10 +46,10 @@ def lapse():
 
 
 def test_jobs_share_an_executions_concurrency_and_no_result(execution):
-    grants = [lease(execution, 3)[1] for _ in range(3)]
-    assert [grant.slots for grant in grants] == [3, 1, 0]
-    assert [grant.needs_help for grant in grants] == [True, False, False]
-    assert len({work.id for grant in grants for work in grant.claimed}) == 4
+    assignments = [lease(execution, 3)[1] for _ in range(3)]
+    assert [assigned.slots for assigned in assignments] == [3, 1, 0]
+    assert [assigned.needs_help for assigned in assignments] == [True, False, False]
+    assert len({work.id for assigned in assignments for work in assigned.claimed}) == 4
 
 
 def test_a_job_never_holds_over_twice_its_slots(execution):
@@ -65,35 +65,35 @@ def test_under_a_cap_jobs_hold_no_more_than_may_run(execution, cap):
     (first, one), (second, other) = (lease(execution, 2, ahead=2) for _ in range(2))
     # Neither job hears of the other's spending, so whatever it holds it may start.
     assert len(one.claimed) + len(other.claimed) == 4
-    for store, grant in (first, one), (second, other):
-        after = store.exchange(passing(grant.claimed), Request(slots=2, ahead=2))
+    for store, assigned in (first, one), (second, other):
+        after = store.exchange(passing(assigned.claimed), Request(slots=2, ahead=2))
         assert (after.go, after.claimed) == (False, [])
 
 
 def test_a_save_by_a_job_that_lost_its_lease_is_dropped(execution):
-    store, grant = lease(execution, 4)
+    store, assigned = lease(execution, 4)
     lapse()
     assert len(jobs.pending) == 1
-    assert not store.exchange(passing(grant.claimed), Request(slots=4)).held
+    assert not store.exchange(passing(assigned.claimed), Request(slots=4)).held
     assert execution.results.filter(state="waiting", lease_id=None).count() == 12
     assert not Transcript.objects.exists()
 
 
 def test_an_exchange_that_is_repeated_after_a_lost_reply_counts_once(execution):
-    store, grant = lease(execution, 4)
-    report = passing(grant.claimed)
+    store, assigned = lease(execution, 4)
+    report = passing(assigned.claimed)
     for _ in range(2):
-        grant = store.exchange(report, Request(slots=4))
+        assigned = store.exchange(report, Request(slots=4))
     execution.refresh_from_db()
     assert (execution.pass_count, execution.tokens, Transcript.objects.count()) == (4, 60, 4)
-    assert execution.results.exclude(lease_id=None).count() == len(grant.claimed) == 4
+    assert execution.results.exclude(lease_id=None).count() == len(assigned.claimed) == 4
 
 
 @pytest.mark.parametrize("ending", ["lapse", "cancel"])
 def test_a_case_that_made_an_unsafe_call_is_not_run_again_unless_asked(execution, ending):
-    store, grant = lease(execution, 4)
-    held = Request(keep={work.id for work in grant.claimed}, slots=4)
-    store.exchange(Report(unsafe=grant.claimed[:1]), held)
+    store, assigned = lease(execution, 4)
+    held = Request(keep={work.id for work in assigned.claimed}, slots=4)
+    store.exchange(Report(unsafe=assigned.claimed[:1]), held)
     arguments = {"actor": execution.created_by, "execution": execution}
     lapse() if ending == "lapse" else control.cancel(**arguments)
     assert control.resume(**arguments).error_count == 1
@@ -102,8 +102,8 @@ def test_a_case_that_made_an_unsafe_call_is_not_run_again_unless_asked(execution
 
 
 def test_an_answer_that_was_saved_survives_its_lease_even_after_an_unsafe_call(execution):
-    store, grant = lease(execution, 1)
-    (work,) = passing(grant.claimed).ended
+    store, assigned = lease(execution, 1)
+    (work,) = passing(assigned.claimed).ended
     held = Request(keep={work.id}, slots=1)
     store.exchange(Report(unsafe=[work]), held)
     store.exchange(Report(answered=[work]), held)

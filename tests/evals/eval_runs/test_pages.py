@@ -1,6 +1,7 @@
 import pytest
 
 from agents.models import LanguageModel
+from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.registry import describe
 from evals.eval_runs.services import update_eval_run
 from evals.models import EvalRun, Execution
@@ -163,3 +164,10 @@ def test_an_eval_run_outlives_its_agent_or_set_and_says_so(client, eval_run, par
     assert "was deleted" in words(page)
     assert gone not in page.text
     assert "It cannot be launched yet" in words(outlook(client, eval_run))
+
+
+def test_every_run_option_has_a_column_with_its_default_and_a_field_in_the_form(client, eval_run):
+    html = client.get(f"/eval-runs/{eval_run.pk}/edit").text
+    for name in RunOptions.model_fields.keys() - {"functions", "config"}:
+        assert EvalRun._meta.get_field(name).get_default() == getattr(RunOptions(), name), name
+        assert f'name="{name}"' in html, name

@@ -123,7 +123,7 @@ def test_a_column_that_may_have_been_meant_as_a_part_is_reported(name, text, col
 
 
 @pytest.mark.parametrize(
-    ("value", "style", "text", "doubted"),
+    ("value", "style", "text", "warned"),
     [
         (5, r"0\%", "5%", False),
         (0.05, "0.0%_);[Red](0.0%)", "5.0%", False),
@@ -139,13 +139,13 @@ def test_a_column_that_may_have_been_meant_as_a_part_is_reported(name, text, col
         (date(2024, 3, 4), "d-mmm", "2024-03-04", True),
     ],
 )
-def test_a_formatted_cell_is_read_as_shown_or_else_reported(value, style, text, doubted):
+def test_a_formatted_cell_is_read_as_shown_or_else_reported(value, style, text, warned):
     def format_it(sheet):
         sheet["B2"].number_format = style
 
     found = read(workbook(format_it, Cases=[["input", "expected"], ["q", value]]), "cases.xlsx")
     assert found.cases[0].expected == text
-    assert [f"`B2 = {text}`" in warning for warning in found.warnings] == [True] * doubted
+    assert [f"`B2 = {text}`" in warning for warning in found.warnings] == [True] * warned
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The rules of a shared pace, on a simulated clock."""
+"""The rules of the rate limiter, on a simulated clock."""
 
 import math
 
@@ -61,7 +61,7 @@ def test_an_unknown_cap_on_concurrency_is_learned_as_a_rate():
     assert now - START < 1.35 * 500 / 4
 
 
-def test_a_burst_of_refusals_slows_the_pace_once():
+def test_a_burst_of_refusals_lowers_the_rate_once():
     rate_limiter = RateLimiter()
     rate_limiter.slow_down(START + 1, START, None)
     learned = rate_limiter.learned_rate

@@ -13,7 +13,7 @@ def judge_prompts(options: RunOptions) -> dict[str, str]:
     return {e.key: e.function.prompt for e in entries if isinstance(e.function, Judge)}
 
 
-def choose_judge(options: RunOptions, key: str) -> str:
+def judge_key(options: RunOptions, key: str) -> str:
     """The key may be left out when only one function is a judge."""
     keys = list(judge_prompts(options))
     if key in keys or (not key and len(keys) == 1):
