@@ -1,6 +1,9 @@
 """A default baseline is complete, and was scored as the candidate was."""
 
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from evalplatform_sdk.lib.errors import Refused
 from evals.comparisons.services import comparisons
@@ -102,3 +105,20 @@ def test_deleting_a_baseline_keeps_the_mark_and_leaves_no_link(client, editor, p
     assert fresh(candidate).worse_than == {"id": None, "revision": 1}
     assert str(baseline.pk) not in pages()
     assert "baseline=None" not in pages()
+
+
+def test_the_upgrade_mends_stored_rescores_and_links(pair_of):
+    migration = import_module("evals.migrations.0004_baselines")
+    baseline, candidate = pair_of("p" * 10, "f" * 10)
+    mark_if_worse(candidate.pk)
+    migration.unlink_deleted_baselines(apps, None)
+    assert fresh(candidate).worse_than["id"] == str(baseline.pk)
+    Execution.objects.filter(pk=baseline.pk).delete()
+    migration.unlink_deleted_baselines(apps, None)
+    assert fresh(candidate).worse_than["id"] is None
+
+    outage, unrun = pair_of("pe", "pe")
+    Execution.objects.update(kind="rescore")
+    unrun.results.filter(outcome="error").update(transcript=None)
+    migration.mark_partial_rescores(apps, None)
+    assert (fresh(outage).partial, fresh(unrun).partial) == (False, True)
