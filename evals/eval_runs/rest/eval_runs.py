@@ -92,7 +92,8 @@ class EvalRunViewSet(ReadableViewSet):
     def update(self, request: Request, **path: Any) -> Response:
         """Change a configuration. Its executions keep the plan that they were launched with."""
         eval_run = self.get_object()
-        changes = self._fields(self.body(EvalRunChanges))
+        body = self.body(EvalRunChanges)
+        changes = body.changes_to(eval_run.options) | self._fields(body)
         update_eval_run(actor=self.actor, eval_run=eval_run, **changes)
         return self.show(self.get_object())
 
@@ -119,8 +120,8 @@ class EvalRunViewSet(ReadableViewSet):
         return self.show(execution, 201, ExecutionOutput)
 
     def _fields(self, body: EvalRunChanges) -> Json:
-        given, fields = body.given("name", "case_ids", "judge_id"), body.options_given()
-        fields |= body.model_dump(mode="json", include=given.keys() & {"name", "case_ids"})
+        given = body.given("name", "case_ids", "judge_id")
+        fields = body.model_dump(mode="json", include=given.keys() & {"name", "case_ids"})
         for key, model in RELATED.items():
             if key in given:
                 fields[key.removesuffix("_id")] = self.lookup_optional(model, given[key])

@@ -97,7 +97,7 @@ class ExecutionViewSet(ReadableViewSet):
         """
         execution = self.get_object()
         body = self.body(OptionsBody)
-        changes = body.options_given()
+        changes = body.changes_to(execution.plan.options)
         follow_up = rescore(
             actor=self.actor,
             execution=execution,

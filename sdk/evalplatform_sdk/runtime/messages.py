@@ -76,6 +76,8 @@ class Run(Value):
     used_fallback: bool = False
     # The answer stopped at a token limit that the user set.
     cut_off: bool = False
+    # The agent's program has printed more than one reply to a request.
+    extra_reply: bool = False
 
     @property
     def output(self) -> str:

@@ -53,6 +53,14 @@ class _Refused(Exception):
         self.wait = wait
 
 
+def _is_cut_in_call(reply: Reply, params: Json) -> bool:
+    """Some servers give `tool_calls` as the reason for any reply with a call, however it ended."""
+    calls, limit = reply.message.tool_calls, params.get(limit_in(params))
+    if not (calls and reply.usage and reply.usage.output_tokens == limit):
+        return False
+    return not (calls[-1].arguments and isinstance(calls[-1].arguments, dict))
+
+
 class ModelClient:
     def __init__(
         self, model: Endpoint, *, http: Client, keys: Keys, limiter: ConcurrencyLimiter
@@ -87,9 +95,10 @@ class ModelClient:
         return self._completion(replies)
 
     def _check_finished(self, reply: Reply, params: Json) -> None:
-        if reply.stop in ("finished", "refused"):
+        stop = "token_limit" if _is_cut_in_call(reply, params) else reply.stop
+        if stop in ("finished", "refused"):
             return
-        if reply.stop != "token_limit":
+        if stop != "token_limit":
             reason = excerpt(reply.reason, Credentials())
             raise CallFailed(f"{self._title} did not finish ({reason}).", code="unfinished")
         limit = limit_in(params)

@@ -12,12 +12,25 @@ BeforeUnsafe = Callable[[], Awaitable[object]]
 OnMessage = Callable[[Message], object]
 
 
+def json_bytes(value: object) -> int:
+    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def transcript_too_large(size: int) -> str:
+    """What to say of a transcript of this many bytes, or nothing if it fits."""
+    if size <= LIMITS.max_transcript_bytes:
+        return ""
+    limit = f"{LIMITS.max_transcript_bytes:,} bytes ({variable('max_transcript_bytes')})"
+    return f"The transcript grew to over {limit}."
+
+
 class Progress:
     def __init__(self, before_unsafe: BeforeUnsafe | None, on_message: OnMessage | None) -> None:
         self.messages: list[Message] = []
         self.context: list[str] | None = None
         self.used_fallback = False
         self.cut_off = False
+        self.extra_reply = False
         self.timeout_hint = ""
         # Unsafe calls that took effect, or may have.
         self.effects = 0
@@ -41,10 +54,9 @@ class Progress:
         self.context = (self.context or []) + passages
 
     def _count(self, value: object) -> None:
-        self._bytes += len(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-        if self._bytes > LIMITS.max_transcript_bytes:
-            limit = f"{LIMITS.max_transcript_bytes:,} bytes ({variable('max_transcript_bytes')})"
-            raise CallFailed(f"The transcript grew to over {limit}.", code="too_large")
+        self._bytes += json_bytes(value)
+        if problem := transcript_too_large(self._bytes):
+            raise CallFailed(problem, code="too_large")
 
     def spend(self, usage: Usage | None, cost: float | None) -> None:
         self._spent.append((usage, cost))
@@ -75,4 +87,5 @@ class Progress:
             failure=failure,
             used_fallback=self.used_fallback,
             cut_off=self.cut_off,
+            extra_reply=self.extra_reply,
         )

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     import regex
 
 MAX_DIGITS = 1000
-SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+SCALES = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12, "lakh": 5, "crore": 7}
+UNSPACED_SCALES = {"万": 4, "萬": 4, "亿": 8, "億": 8}
 # Only on an amount of money: elsewhere these letters are units.
 MONEY_SCALES = {"k": 3, "K": 3, "m": 6, "M": 6, "B": 9, "bn": 9}
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
@@ -29,20 +30,23 @@ DIGITS = r"""(?: (?!0)\d{1,3}(?:[ ]\d{3}(?!\d))+(?:[.,]\d+)? | \d+(?:[.,'_]\d+)*
 POWER = r"\^(?:[-+]?\d+(?!\.?\d)|\{[-+]?\d+\}|\([-+]?\d+\))"
 NUMBER = rf"""(?x)
     # A part of something larger, such as the 2 of √2 or of x/2.
-    (?P<before> [√/][ ]?[({{]? | \}}\{{ | \^[({{]?(?=-?\d+[./]\d) )?
+    (?P<before> [√/][ ]?[({{]? | \}}\{{ | \^[({{]?(?=-?\d+[./]\d) | (?<=\d[万萬亿億]) )?
     # After a word or a number, a dash is a hyphen, a range or a subtraction.
-    (?P<minus> (?<![A-Za-z\d)\]}}%°-])- | \b[Nn]egative[ ] )?
+    # Before a space it is a bullet, unless a formula starts with it.
+    (?P<minus> (?<=(?:[{{=]|(?<!\S)\$)[ ]?)-[ ] | (?<![A-Za-z\d)\]}}%°-])-(?:[A-Z]{{3}}[ ]|\*\*)?
+             | \b[Nn]egative[ ] | (?<=^|\bis[ ]|[:=][ ])[Mm]inus[ ] )?
     (?: (?P<currency>{CURRENCY}) (?P<inner_minus>-(?<![A-Z]-))? )?
     (?: (?P<whole>\d{{1,3}})[ ](?=\d+/\d) )?
     (?P<digits>{DIGITS})
     (?: (?:[eE]|[ ]*[x\u00d7*·⋅][ ]*10(?=\^)) (?P<exponent>[-+]?\d+|{POWER}) | (?P<power>{POWER}) )?
     (?: [ ]?/[ ]?(?P<denominator>-?{DIGITS}) (?P<denominator_power>{POWER})? )?
     (?: [ ]+(?P<scale>(?ai:{"|".join(SCALES)}))\b
+      | (?P<unspaced_scale>[万萬亿億])
       | (?(currency)(?P<money_scale>{"|".join(MONEY_SCALES)})\b) )?
     # The rest of a time, a date or a formula.
     (?P<after> (?:[:/]\d+)+ | (?<=\d{{4}})-\d\d-\d\d | [ ]*π | (?=[ ]*√|\)?\^|\}}\{{) )?
     # Digits that are no number: in a name such as CO2, on a unit, in a spreadsheet's error.
-    | [A-Za-z]\d\w* | {POWER} | (?<=[^\W_])_\{{?\d+ | \#[^\s\#]{{1,12}}/0! | Err:\d+
+    | [A-Za-z]\d\w*(?:\.\d+)* | {POWER} | (?<=[^\W_])_\{{?\d+ | \#[^\s\#]{{1,12}}/0! | Err:\d+
 """
 # Each spelling of digits, with its decimal mark. The first that fits counts: 1,200 is 1200.
 SPELLINGS = [
@@ -62,11 +66,18 @@ def _fraction(found: re.Match[str]) -> str:
     return space + "/".join(part.strip("{ }") for part in parts)
 
 
+def _repeating(found: re.Match[str]) -> str:
+    whole, fixed, repeated = found.groups()
+    rest = Fraction(int(repeated), 10 ** len(fixed) * (10 ** len(repeated) - 1))
+    return str(Fraction(f"{whole}.{fixed}0") + rest)
+
+
 # Each turns one notation into that of a keyboard.
 REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\{([,.])\}|\\([$%])|\\!|\\(?:left|right)\b", r"\1\2"),
     (r"\\[,;: ]|(?<=\d)~(?=\d{3})", " "),
     (r"\\[dt]?frac ?(\d|\{ ?-?[\d., ]+\}) ?(\d|\{ ?-?[\d., ]+\})", _fraction),
+    (r"(?<![\d,.])(\d{1,20})\.(\d{0,20})\\(?:overline|bar)\{(\d{1,20})\}", _repeating),
     (r"\\(?:text|math)[a-z]*\{([^{}]*)\}", r"\1"),
     (r"\^\{?\\circ\}?", "°"),
     (r"\\(?:times|cdot)", "*"),
@@ -167,6 +178,8 @@ def _value(found: "regex.Match[str]") -> Fraction:
         value += int(found["whole"])
     if found["scale"]:
         value *= 10 ** SCALES[found["scale"].casefold()]
+    if found["unspaced_scale"]:
+        value *= 10 ** UNSPACED_SCALES[found["unspaced_scale"]]
     if found["money_scale"]:
         value *= 10 ** MONEY_SCALES[found["money_scale"]]
     return -value if found["minus"] or found["inner_minus"] else value

@@ -31,6 +31,10 @@ KINDS = {
     "cut_off": Kind(
         "had an answer that was cut off at the token limit", "Raise the limit to score all of it."
     ),
+    "extra_reply": Kind(
+        "came from a program that printed a second reply to a request",
+        "Print one reply for each request, and other JSON to stderr.",
+    ),
     "media": Kind("had an image or other media that was not sent", "Only text is sent and scored."),
     "unsent_messages": Kind(
         "had messages that were not sent to the agent",
@@ -52,6 +56,7 @@ def find_warnings(
     found = {
         "failed_check": score.outcome == "pass" and not all(f.passed for f in score.functions),
         "cut_off": sample.run.cut_off,
+        "extra_reply": sample.run.extra_reply,
         "media": any(MEDIA.search(message.content) for message in sample.case.messages),
         "unsent_messages": _ends_unsent(sample) or _history_unsent(sample, agent),
         "placeholder": _has_placeholder(sample),

@@ -158,6 +158,23 @@ def test_our_routes_require_all_unless_a_threshold_is_given(admin, project, give
         assert api.post(f"eval-run/{pk}", {"name": "Renamed"})["require_all"] is kept
 
 
+def test_only_a_change_to_the_rules_turns_it_off(run, admin, project):
+    execution, api = run(), Api(admin, project)
+    path = f"eval-run/{execution.eval_run_id}"
+    read = api.get(path)
+    older_client = {key: value for key, value in read.items() if key != "require_all"}
+    rescored = api.post(f"execution/{execution.pk}/rescore", {"pass_threshold": 50}, 201)
+    assert rescored["options"]["require_all"] is True
+    for body, required in (
+        (read, True),
+        (older_client, True),
+        (read | {"require_all": False}, False),
+        (read | {"pass_threshold": 60}, True),
+        ({"pass_threshold": 70}, False),
+    ):
+        assert api.post(path, body)["require_all"] is required
+
+
 def test_a_new_form_requires_all_and_a_stored_eval_run_stays_as_it_was(client, admin, project):
     stored = EvalRunFactory(project=project, created_by=admin, cases=1)
     client.force_login(admin)

@@ -7,6 +7,7 @@ import pytest
 
 from evalplatform_sdk.lib.limits import LIMITS
 from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.runtime.kinds import processes
 from evalplatform_sdk.runtime.specs import CommandAgent
 from tests.sdk.runtime.support import AWKWARD_TEXT, KEY, asking, new_runtime, tool_results
 
@@ -91,6 +92,7 @@ async def answers(runtime, agent):
     [
         {"level": "warn", "error": "cache miss"},
         {"levelname": "INFO", "output": "from a tool"},
+        {"level": "info", "output": "from a tool"},
         {"level": 30, "messages": []},
     ],
 )
@@ -99,9 +101,21 @@ async def test_a_log_record_is_no_reply(runtime, record):
     assert await answers(runtime, agent) == ["a", "b", "c"]
 
 
-async def test_a_reply_may_hold_keys_of_its_own(runtime):
-    agent = program("say(output=request['input'], level='beginner', session_id='mine')")
+@pytest.mark.parametrize(
+    "own",
+    [{"level": "beginner", "session_id": "mine"}, {"level": "info"}, {"level": 30, "msg": "Done"}],
+)
+@pytest.mark.parametrize("then", ["pass", "break"])
+async def test_a_reply_may_hold_keys_of_its_own(runtime, monkeypatch, own, then):
+    monkeypatch.setattr(processes, "LOG_RECORD_SECONDS", 0.1)
+    agent = program(f"say(output=request['input'], **{own}); {then}")
     assert await answers(runtime, agent) == ["a", "b", "c"]
+
+
+async def test_thinking_in_a_programs_output_is_kept_apart(runtime):
+    agent = program("say(output='<think>Is it Oslo? No.</think> Bergen.')")
+    run = await runtime.run(agent, asking(), timeout=30)
+    assert (run.output, run.messages[-1].thinking) == ("Bergen.", "Is it Oslo? No.")
 
 
 async def test_a_program_that_reported_an_error_serves_no_other_case(runtime):
@@ -122,6 +136,24 @@ async def test_a_second_reply_never_reaches_the_next_case(runtime, caplog, pause
     agent = program(f"say(output=request['input']); time.sleep({pause}); say(output='Again')")
     assert await answers(runtime, agent) == ["a", "b", "c"]
     assert "a second reply" in caplog.text
+
+
+async def test_a_late_reply_of_an_event_loop_never_reaches_the_next_case(runtime, monkeypatch):
+    monkeypatch.setattr(processes, "QUIET_SECONDS", 1)
+    script = """if True:
+        import asyncio, json, sys
+        def say(output): print(json.dumps({"output": output}))
+        async def main():
+            loop, lines = asyncio.get_running_loop(), asyncio.StreamReader()
+            await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), sys.stdin)
+            async for line in lines:
+                loop.call_later(0.1, say, json.loads(line)["input"])
+                loop.call_later(0.15, say, "Again")
+        asyncio.run(main())
+    """
+    agent = CommandAgent(run=[sys.executable, "-S", "-c", script])
+    runs = [await runtime.run(agent, asking(question), timeout=30) for question in "ab"]
+    assert [(run.output, run.extra_reply) for run in runs] == [("a", True), ("b", True)]
 
 
 async def test_code_after_a_programs_loop_still_runs(tmp_path):

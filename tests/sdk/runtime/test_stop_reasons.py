@@ -130,6 +130,21 @@ async def test_a_service_that_passes_a_models_reply_on_is_held_to_its_stop_reaso
     assert (run.failure is not None, run.cut_off) == (failed, cut_off)
 
 
+@pytest.mark.parametrize("arguments", ['{"amount": 1', " "])
+@pytest.mark.parametrize("at_limit", [False, True])
+async def test_a_cut_call_that_the_server_labels_as_whole_is_never_made(
+    runtime, provider, service, arguments, at_limit
+):
+    cut = stopped("tool_calls", None, [tool_call("pay", arguments)])
+    cut["usage"] = {"prompt_tokens": 5, "completion_tokens": 50 if at_limit else 20}
+    provider.handler = in_turn(cut, ANSWERS["chat"])
+    pay = Tool(name="pay", url=service.url, parameters={"type": "object", "required": ["amount"]})
+    agent = ChatAgent(model=model_at(provider), tools=[pay], params={"max_tokens": 50})
+    run = await runtime.run(agent, asking(), timeout=30)
+    assert len(service.requests) == 0
+    assert (run.failure and run.failure.detail) == ({"code": "token_limit"} if at_limit else None)
+
+
 async def test_our_own_cap_leaves_room_for_thinking_without_a_budget(run_on, provider):
     await run_on("anthropic", ANSWERS["anthropic"])
     assert provider.requests[0].json["max_tokens"] == 20_480

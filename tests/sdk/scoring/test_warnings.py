@@ -82,6 +82,10 @@ async def test_a_placeholder_is_named_in_an_instruction_but_is_plain_text_in_a_c
     assert await warnings_of(written(system, ASKED), run) == []
 
 
+async def test_a_programs_second_reply_is_named():
+    assert await warnings_of(case_of("Oslo"), run_of("Oslo", extra_reply=True)) == ["extra_reply"]
+
+
 async def test_a_question_that_the_case_answers_itself_is_named_as_unsent():
     assert await warnings_of(written(ASKED, ASKED, SAID), run_of("Oslo")) == ["unsent_messages"]
 

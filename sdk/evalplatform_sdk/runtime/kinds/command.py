@@ -50,6 +50,8 @@ class CommandAdapter:
                 self._progress.had_no_effect()
             reported = scrub(as_text(reply["error"]), process.secrets)[:SHOWN_CHARACTERS]
             raise CallFailed(f"The agent reported an error: {reported}")
+        await process.wait_for_extra_reply()
+        self._progress.extra_reply = self._pool.extra_reply
         self._exchange.record(reply, history)
 
     def close(self) -> None:

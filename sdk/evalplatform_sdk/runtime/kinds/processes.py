@@ -3,10 +3,11 @@
 import asyncio
 import json
 import logging
+import math
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
@@ -15,9 +16,10 @@ from evalplatform_sdk.lib.credentials import SECRET_PARAMETER
 from evalplatform_sdk.lib.limits import LIMITS, variable
 from evalplatform_sdk.lib.scrub import scrub
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.clock import allowance, paused
 from evalplatform_sdk.runtime.errors import CallFailed, Halt
 from evalplatform_sdk.runtime.kinds.pipes import has_unread, reads_blocking
-from evalplatform_sdk.runtime.kinds.reply_lines import read_reply
+from evalplatform_sdk.runtime.kinds.reply_lines import LOGGER_KEYS, has_log_level, read_reply
 
 logger = logging.getLogger(__name__)
 
@@ -27,6 +29,9 @@ SHOWN_CHARACTERS = 2000
 EXIT_SECONDS = 2
 LAST_OUTPUT_SECONDS = 0.5
 POLL_SECONDS = 0.001
+# How long a new process is watched for another reply, and how long after a likely log record.
+QUIET_SECONDS = 0.5
+LOG_RECORD_SECONDS = 30
 
 _running: set["Process"] = set()
 
@@ -40,12 +45,18 @@ def kill_all() -> None:
 class Process(asyncio.SubprocessProtocol):
     """Its output is read all the time, or a talkative program would block on a full pipe."""
 
-    def __init__(self, secrets: list[str]) -> None:
+    def __init__(self, secrets: list[str], on_extra_reply: Callable[[], None]) -> None:
         self.answers = 0
         self.secrets = secrets
+        self._on_extra_reply = on_extra_reply
         self._log = b""
         self._line = bytearray()
         self._reply: asyncio.Future[Json | None] | None = None
+        # An answer beside a log level: the reply, unless one without a level follows.
+        self._doubtful: Json | None = None
+        self._doubt_timer: asyncio.TimerHandle | None = None
+        self._longest_doubt = 0.0
+        self._replies_have_level = False
         self._session_id = ""
         self._sessions: set[str] = set()
         self._ended = asyncio.Event()
@@ -69,9 +80,16 @@ class Process(asyncio.SubprocessProtocol):
             return None
         self._session_id = request["session_id"]
         self._sessions.add(self._session_id)
+        self._longest_doubt = min(LOG_RECORD_SECONDS, (allowance() or math.inf) / 2)
         self._reply = asyncio.get_running_loop().create_future()
         self._pipe(STDIN).write(json.dumps(request).encode() + b"\n")
         return await self._reply
+
+    async def wait_for_extra_reply(self) -> None:
+        """Nothing shows when an event loop is done with a request, so its first is given time."""
+        if self.answers == 1 and not reads_blocking(self._transport.get_pid()):
+            with paused():
+                await self._wait_for_end(QUIET_SECONDS)
 
     async def _finish_last_request(self) -> None:
         """Let all that it prints for the last request arrive, so none is taken for a reply."""
@@ -93,9 +111,9 @@ class Process(asyncio.SubprocessProtocol):
             self.kill()
         await self._wait_for_end()
 
-    async def _wait_for_end(self) -> None:
+    async def _wait_for_end(self, seconds: float = EXIT_SECONDS) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(EXIT_SECONDS):
+            async with asyncio.timeout(seconds):
                 await self._ended.wait()
 
     def kill(self) -> None:
@@ -140,6 +158,7 @@ class Process(asyncio.SubprocessProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._transport.close()
         self._ended.set()
+        self._accept_doubtful()
         if self._reply and not self._reply.done():
             self._reply.set_result(None)
 
@@ -153,14 +172,34 @@ class Process(asyncio.SubprocessProtocol):
             return
         if reply is None:
             self._note(line)
-        elif self._reply and not self._reply.done() and not self._is_for_another_case(reply):
+            return
+        is_awaited = self._reply and not self._reply.done() and not self._is_for_another_case(reply)
+        if has_log_level(reply) and not self._replies_have_level:
+            self._note(line)
+            if is_awaited:
+                self._doubt(reply)
+        elif is_awaited:
+            self._accept(reply)
+        elif self.answers:
+            self._on_extra_reply()
+
+    def _accept(self, reply: Json) -> None:
+        self._doubtful = None
+        if self._reply and not self._reply.done():
             self.answers += 1
             self._reply.set_result(reply)
-        elif self.answers:
-            logger.warning(
-                "The agent's program printed a second reply to one request. Only its first counts. "
-                "Print other JSON to stderr."
-            )
+
+    def _doubt(self, reply: Json) -> None:
+        if self._doubt_timer:
+            self._doubt_timer.cancel()
+        seconds = self._longest_doubt if LOGGER_KEYS & reply.keys() else QUIET_SECONDS
+        self._doubtful = reply
+        self._doubt_timer = asyncio.get_running_loop().call_later(seconds, self._accept_doubtful)
+
+    def _accept_doubtful(self) -> None:
+        if self._doubtful:
+            self._replies_have_level = True
+            self._accept(self._doubtful)
 
     def _is_for_another_case(self, reply: Json) -> bool:
         named = str(reply.get("session_id"))
@@ -183,6 +222,8 @@ class ProcessPool:
     def __init__(
         self, command: Sequence[str], environ: Mapping[str, str], cwd: Path | None
     ) -> None:
+        # Once a program has replied twice to a request, no process of it serves another case.
+        self.extra_reply = False
         self._command = command
         self._environ = {"PYTHONUNBUFFERED": "1", **environ}
         self._cwd = cwd
@@ -192,7 +233,7 @@ class ProcessPool:
 
     async def take(self) -> Process:
         while self._idle:
-            if (process := self._idle.pop()).exit_code is None:
+            if (process := self._idle.pop()).exit_code is None and not self.extra_reply:
                 return process
             self.discard(process)
         return await self.start()
@@ -200,7 +241,7 @@ class ProcessPool:
     async def start(self) -> Process:
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(
-                lambda: Process(self._secrets),
+                lambda: Process(self._secrets, self._note_extra_reply),
                 *self._command,
                 env=self._environ,
                 cwd=self._cwd,
@@ -210,6 +251,14 @@ class ProcessPool:
         except (OSError, ValueError) as error:
             raise Halt(f"The agent's program {self._command[0]} did not start: {error}") from None
         return process
+
+    def _note_extra_reply(self) -> None:
+        if not self.extra_reply:
+            logger.warning(
+                "The agent's program printed a second reply to one request. Only its first counts. "
+                "Print other JSON to stderr."
+            )
+        self.extra_reply = True
 
     def give_back(self, process: Process) -> None:
         self._idle.append(process)

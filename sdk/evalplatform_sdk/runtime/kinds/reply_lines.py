@@ -7,6 +7,8 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.errors import CallFailed
 
 REPLY_KEYS = {"output", "messages", "tool_calls", "error"}
+# What loggers write beside a level.
+LOGGER_KEYS = {"levelname", "msg", "message", "event", "time"}
 LEVEL_KEYS = ("level", "levelname")
 LEVEL_NAMES = {*logging.getLevelNamesMapping(), "TRACE"}
 # As pino and bunyan number them.
@@ -19,7 +21,10 @@ def read_reply(line: bytes) -> Json | None:
         found = json.loads(line.decode("utf-8-sig", errors="replace"), strict=False)
     except (ValueError, RecursionError):
         return None
-    if not (isinstance(found, dict) and REPLY_KEYS & found.keys()) or _is_log_record(found):
+    if not (isinstance(found, dict) and REPLY_KEYS & found.keys()):
+        return None
+    has_answer = found.get("output") is not None or found.get("messages") or found.get("tool_calls")
+    if has_log_level(found) and not has_answer:
         return None
     try:
         line.decode(errors="surrogatepass")
@@ -29,6 +34,6 @@ def read_reply(line: bytes) -> Json | None:
     return found
 
 
-def _is_log_record(found: Json) -> bool:
+def has_log_level(found: Json) -> bool:
     levels = (found[key] for key in LEVEL_KEYS if key in found)
     return any(str(level).upper() in LEVEL_NAMES or level in LEVEL_NUMBERS for level in levels)

@@ -63,6 +63,9 @@ class Toolbox:
             return result_of(call, f"There is no tool named {call.name}.", is_error=True)
         if not isinstance(call.arguments, dict):
             return result_of(call, "The arguments must be a JSON object.", is_error=True)
+        if tool.url and not call.arguments and tool.parameters.get("required"):
+            # A call that was cut before its arguments looks like this.
+            return result_of(call, "The required arguments are missing.", is_error=True)
         if tool.url:
             async with self._running:
                 return await self._post(tool, tool.url, call)
