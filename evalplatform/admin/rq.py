@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from csp.decorators import csp_update
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
@@ -22,6 +23,8 @@ View = Callable[..., HttpResponse]
 def for_the_owner(view: View) -> View:
     """By itself, django-rq admits all staff."""
 
+    # Its templates hold their own styles. Their inline scripts stay blocked, and are not needed.
+    @csp_update({"style-src": ["'self'", "'unsafe-inline'"]})
     @wraps(view)
     def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
         if not actor_of(request).is_superuser:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 
 from django.db import transaction
 
@@ -10,6 +11,7 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_role
 from evalplatform_sdk.lib.errors import DomainError, Forbidden, Refused
 from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.runtime.progress import json_bytes, transcript_too_large
 from evals.models import OpenTrace, Span
 from evals.production.services.policy import masker_for
 from evals.production.services.recordings import Recorder, with_external_ids
@@ -32,14 +34,19 @@ def receive_spans(
         counted = rejections.count
         steps = [read_step(span, masker, rejections) for span in arrived]
         try:
-            _extend(actor, project, trace_id, steps, recorders)
+            _extend(actor, project, trace_id, steps, recorders, rejections)
         except DomainError as error:
             rejections.add(f"Trace {trace_id}: {error}", len(steps) - (rejections.count - counted))
 
 
 @transaction.atomic
 def _extend(
-    actor: User, project: Project, trace_id: str, steps: list[Step], recorders: dict[str, Recorder]
+    actor: User,
+    project: Project,
+    trace_id: str,
+    steps: list[Step],
+    recorders: dict[str, Recorder],
+    rejections: Rejections,
 ) -> None:
     traces = OpenTrace.objects.select_for_update()
     trace, is_new = traces.get_or_create(project=project, trace_id=trace_id)
@@ -56,12 +63,19 @@ def _extend(
     if len(stored) + len(new) > LIMITS.max_trace_spans:
         limit = f"{LIMITS.max_trace_spans:,} spans ({variable('max_trace_spans')})"
         raise Refused(f"it is past the limit of {limit}.")
-    Span.objects.bulk_create(Span(trace=trace, step=step.dump()) for step in new.values())
     tree = Tree([*stored, *new.values()])
+    recording = assemble(tree, trace_id)
+    if problem := transcript_too_large(json_bytes(recording.run.dump())):
+        # They keep their places, so that the transcript says that it is incomplete.
+        rejections.add(f"Trace {trace_id}: {problem}", len(new))
+        new = {key: step.without_content(problem) for key, step in new.items()}
+        tree = Tree([*stored, *new.values()])
+        recording = replace(assemble(tree, trace_id), incomplete=problem)
+    Span.objects.bulk_create(Span(trace=trace, step=step.dump()) for step in new.values())
     if tree.relevant:
         earlier = _earlier(actor, trace)
         recorder = recorders.get(tree.agent) or Recorder(actor, project, tree.agent)
-        transcript = recorder.fill(earlier or recorder.new(), assemble(tree, trace_id))
+        transcript = recorder.fill(earlier or recorder.new(), recording)
         if tree.root is None:
             transcript.status, transcript.finished_at = Transcript.Status.RUNNING, None
         transcript.save()

@@ -89,9 +89,11 @@ def assemble(tree: Tree, trace_id: str) -> Recording:
     costs = [step.cost for step in billed if step.cost is not None]
     timed = [step for step in tree.steps if step.start_ns]
     start = min((step.start_ns for step in timed), default=0)
+    retrievals = [step for step in tree.relevant if step.kind == "retrieval"]
     run = Run(
         messages=[split_thinking(message) for message in messages],
         context=list(dict.fromkeys(text for step in tree.steps for text in step.documents)),
+        empty_context=bool(retrievals) and all(step.found_nothing for step in retrievals),
         usage=sum(counted, Usage()) if counted else None,
         cost=sum(costs) if costs and len(costs) == len(billed) else None,
         duration_ms=(max(step.end_ns for step in timed) - start) / 1e6 if timed else None,

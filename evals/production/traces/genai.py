@@ -54,7 +54,8 @@ def content(span: RawSpan, kind: Kind) -> Json:
     if kind == "tool":
         return _tool(attributes, span.name.removeprefix("execute_tool "))
     if kind == "retrieval":
-        return {"documents": _documents(structured(attributes.get("gen_ai.retrieval.documents")))}
+        found = structured(attributes.get("gen_ai.retrieval.documents"))
+        return {"documents": _documents(found), "found_nothing": found == []}
     given = _listed(attributes, "gen_ai.input.messages", "gen_ai.prompt")
     inputs = read_messages(given)
     outputs = _listed(attributes, "gen_ai.output.messages", "gen_ai.completion")

@@ -21,6 +21,7 @@ from evalplatform_sdk.lib.storable import storable
 from evalplatform_sdk.lib.values import Json, Value, digest
 from evalplatform_sdk.runtime.formats import content_text, read_written_messages, recorded_run
 from evalplatform_sdk.runtime.messages import Failure, Message, Usage
+from evalplatform_sdk.runtime.progress import json_bytes, transcript_too_large
 from evalplatform_sdk.runtime.usage import read_usage
 from evals.production.traces.assembly import Recording
 from evals.production.traces.masking import Masker
@@ -82,8 +83,11 @@ class Logged(Value):
             if self.error
             else None,
         }
+        run = recorded_run(masker.messages(messages)).model_copy(update=rest)
+        if problem := transcript_too_large(json_bytes(run.dump())):
+            raise Invalid(problem, field="messages")
         return Recording(
-            run=recorded_run(masker.messages(messages)).model_copy(update=rest),
+            run=run,
             external_id=masker.identifier("" if self.id is None else str(self.id)),
             session_id=masker.identifier("" if self.session_id is None else str(self.session_id)),
             metadata=masker.value(self.metadata or {}),

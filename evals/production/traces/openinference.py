@@ -58,8 +58,7 @@ def content(span: RawSpan, kind: Kind) -> Json:
     if kind == "tool":
         return _tool(attributes, span.name)
     if kind == "retrieval":
-        texts = (d.get("document.content") for d in numbered(attributes, "retrieval.documents"))
-        return {"documents": [as_text(text) for text in texts if text]}
+        return _retrieval(attributes, span)
     inputs = _messages(numbered(attributes, "llm.input_messages"))
     outputs = _messages(numbered(attributes, "llm.output_messages"))
     inputs = inputs or _in_value(attributes.get("input.value"), "user", kind)
@@ -69,6 +68,17 @@ def content(span: RawSpan, kind: Kind) -> Json:
     )
     gap = NO_CONTENT if kind == "model" and (hidden or not inputs) else ""
     return {"inputs": inputs, "outputs": outputs, "gap": gap}
+
+
+def _retrieval(attributes: Json, span: RawSpan) -> Json:
+    """An empty list leaves no attribute, so the span's output tells it from a hidden one."""
+    texts = (d.get("document.content") for d in numbered(attributes, "retrieval.documents"))
+    listed = any(key.startswith("retrieval.documents.") for key in span.attributes)
+    empty = structured(span.attributes.get("output.value")) in (None, [], {"documents": []})
+    return {
+        "documents": [as_text(text) for text in texts if text],
+        "found_nothing": empty and not (listed or span.dropped_attributes),
+    }
 
 
 def _messages(flattened: list[Json]) -> list[Message]:

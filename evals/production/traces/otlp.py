@@ -17,6 +17,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2 as trace
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.storable import storable
 from evalplatform_sdk.lib.values import Json
+from evals.production.traces.request_size import check_protobuf, check_spans
 from evals.production.traces.steps import RawSpan, Rejections
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
@@ -35,7 +36,8 @@ def read_export(body: bytes, content_type: str) -> Export:
     """Raises `Invalid` only if nothing can be read. A bad span is rejected by itself."""
     export = Export()
     found = _in_json(body, export.rejections) if content_type == JSON else _in_protobuf(body)
-    for span, resource, scope in found:
+    for count, (span, resource, scope) in enumerate(found, 1):
+        check_spans(count)
         try:
             export.spans.append(_plain(span, resource, scope))
         except Invalid as error:
@@ -63,6 +65,7 @@ def _encoded(message: Message, content_type: str) -> bytes:
 
 def _in_protobuf(body: bytes) -> Iterator[tuple[trace.Span, Json, str]]:
     try:
+        check_protobuf(body, service.ExportTraceServiceRequest.DESCRIPTOR)
         request = service.ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         raise Invalid("The body is not an ExportTraceServiceRequest in protobuf.") from None

@@ -27,6 +27,7 @@ class Limits:
     max_duplicate_cases: int = 20_000
     max_sign_in_failures: int = 10
     max_trace_spans: int = 5000
+    max_request_spans: int = 100_000
 
 
 def variable(limit: str) -> str:

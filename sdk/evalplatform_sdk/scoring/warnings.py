@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from evalplatform_sdk.runtime.specs import AgentSpec, HttpAgent
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
 from evalplatform_sdk.scoring.function_set import Entry
 from evalplatform_sdk.scoring.protocol import Sample
 from evalplatform_sdk.scoring.results import CaseScore
@@ -59,7 +59,7 @@ def find_warnings(
         "extra_reply": sample.run.extra_reply,
         "media": any(MEDIA.search(message.content) for message in sample.case.messages),
         "unsent_messages": _ends_unsent(sample) or _history_unsent(sample, agent),
-        "placeholder": _has_placeholder(sample),
+        "placeholder": _has_placeholder(sample, agent),
         "unchecked_tools": _tools_unchecked(sample, entries),
     }
     return [kind for kind in KINDS if found[kind]]
@@ -95,16 +95,19 @@ def _history_unsent(sample: Sample, agent: AgentSpec | None) -> bool:
     return written and not re.search(r"\{\s*messages\s*\}", str(agent.body))
 
 
-def _has_placeholder(sample: Sample) -> bool:
+def _has_placeholder(sample: Sample, agent: AgentSpec | None) -> bool:
     """A name in braces that only this case, or one of its calls, could have given a value."""
     arguments = (call.arguments for call in sample.tool_calls if isinstance(call.arguments, dict))
     known = set(sample.metadata).union(*arguments)
-    return any(
-        owner == "metadata" or name in known
+    texts = [
+        message.content
         for message in sample.run.messages
         if message.role in ("system", "tool") and message not in sample.case.messages
-        for owner, name in BRACED_NAME.findall(message.content)
-    )
+    ]
+    # A chat agent's instruction is not in its transcript.
+    texts += [agent.instruction] if isinstance(agent, ChatAgent) else []
+    found = (each for text in texts for each in BRACED_NAME.findall(text))
+    return any(owner == "metadata" or name in known for owner, name in found)
 
 
 def _tools_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:

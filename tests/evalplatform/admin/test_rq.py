@@ -57,3 +57,9 @@ def test_what_is_gone_or_cannot_be_done_is_said(owner, redis_server, job):
     redis_server.stop()
     assert owner.get(HOME).status_code == 503
     assert "Redis cannot be reached" in words(owner.get("/admin/queue/"))
+
+
+def test_only_these_pages_may_hold_styles_and_none_may_hold_scripts(owner, redis_queue):
+    theirs, ours = (owner.get(path)["Content-Security-Policy"] for path in (HOME, "/admin/queue/"))
+    added = set(theirs.split("; ")) - set(ours.split("; "))
+    assert [set(each.split()) for each in added] == [{"style-src", "'self'", "'unsafe-inline'"}]

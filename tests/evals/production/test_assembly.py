@@ -66,6 +66,24 @@ def test_side_calls_retries_and_double_reports_leave_one_conversation_in_any_ord
     assert recording.incomplete == ""
 
 
+@pytest.mark.parametrize(
+    ("retrieval", "empty"),
+    [
+        ({KIND: "RETRIEVER"}, True),
+        ({KIND: "RETRIEVER", "output.value": '{"documents": []}'}, True),
+        ({KIND: "RETRIEVER", "output.value": "__REDACTED__"}, False),
+        ({KIND: "RETRIEVER", "retrieval.documents.0.document.id": "policy-3"}, False),
+        ({"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": "[]"}, True),
+        # These conventions record documents only on request.
+        ({"gen_ai.operation.name": "retrieval"}, False),
+        ({}, False),
+    ],
+)
+def test_a_retrieval_that_found_nothing_is_an_empty_context(retrieval, empty):
+    run = recording_of(span(1, chat([QUESTION], ANSWER)), span(2, retrieval)).run
+    assert (run.context, run.empty_context) == ([], empty)
+
+
 def test_earlier_turns_are_history():
     earlier = [says("user", "Hi"), says("assistant", "Hello")]
     instructed = {"gen_ai.system_instructions": [{"type": "text", "content": "Help."}]}

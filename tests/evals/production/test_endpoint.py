@@ -1,4 +1,5 @@
 import gzip
+import json
 from datetime import timedelta
 
 import pytest
@@ -6,11 +7,15 @@ from django.db import OperationalError, connection
 from django.test import Client
 from django.utils import timezone
 from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from agents.models import Agent, Transcript
+from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import OpenTrace, Span
 from evals.production.services import retention
+from evals.production.traces.masking import Masker
+from evals.production.traces.message_lists import read_log
 from tests.support.factories import AgentFactory, member
 from tests.support.spans import Exporter, answers, calls, chat, exchange, export, says, span
 
@@ -149,6 +154,45 @@ def test_past_a_limit_only_that_trace_suffers(exporter, monkeypatch):
     assert rejected["rejectedSpans"] == "4"
     assert "EVALPLATFORM_MAX_TRACE_SPANS" in rejected["errorMessage"]
     assert "EVALPLATFORM_MAX_FIELD_BYTES" in Transcript.objects.get().incomplete
+
+
+def test_a_trace_that_outgrows_a_transcript_keeps_its_start_and_says_so(exporter, monkeypatch):
+    monkeypatch.setattr(LIMITS, "max_transcript_bytes", 1000)
+    long = span(3, chat([QUESTION, CALL, answers("c1", "x" * 1000)], says("assistant", "Sent.")))
+
+    assert exporter.send(FIRST) is None
+    assert "EVALPLATFORM_MAX_TRANSCRIPT_BYTES" in exporter.send(long)["errorMessage"]
+    assert exporter.send(span(1)) is None
+
+    transcript = Transcript.objects.get()
+    assert "EVALPLATFORM_MAX_TRANSCRIPT_BYTES" in transcript.incomplete
+    assert "Where is 7?" in str(transcript.content)
+    assert "xxx" not in str(transcript.content)
+
+
+def test_a_logged_conversation_is_held_to_the_size_of_a_transcript(monkeypatch):
+    monkeypatch.setattr(LIMITS, "max_transcript_bytes", 1000)
+    log = json.dumps([{"role": "user", "content": "x" * 1000}]).encode()
+    with pytest.raises(Invalid, match=r"line 1.*EVALPLATFORM_MAX_TRANSCRIPT_BYTES"):
+        read_log(log, "log.jsonl", Masker(), "shop")
+
+
+@pytest.mark.parametrize(
+    ("limit", "spans"),
+    [("max_request_spans", [{}] * 21), ("max_json_values", [{"attributes": [{}] * 21}])],
+)
+def test_protobuf_of_very_many_tiny_parts_is_refused_before_it_is_parsed(
+    exporter, monkeypatch, limit, spans
+):
+    request = ExportTraceServiceRequest(resource_spans=[{"scope_spans": [{"spans": spans}]}])
+    body = request.SerializeToString()
+    assert exporter.post(body, PROTOBUF).status_code == 200
+
+    monkeypatch.setattr(LIMITS, limit, 20)
+    # A parser would stop at the last byte, and answer 400.
+    refused = exporter.post(body + b"\xff", PROTOBUF)
+    assert refused.status_code == 413
+    assert limit.upper() in Status.FromString(refused.content).message
 
 
 def test_a_busy_database_asks_for_the_spans_again(exporter):

@@ -43,9 +43,8 @@ def test_a_cut_off_answer_is_scored_and_counted(run):
 
 
 def test_a_placeholder_in_the_instruction_is_counted(run):
-    assert list(run(echo, "Oslo", instruction="Speak {metadata.language}.").warnings) == [
-        "placeholder"
-    ]
+    execution = run(echo, "Oslo", instruction="Speak {metadata.language}.")
+    assert list(execution.warnings) == ["placeholder"]
 
 
 def test_an_oversized_transcript_is_one_error_and_harms_no_other_case(run, monkeypatch):
@@ -61,7 +60,7 @@ def test_a_suites_price_for_cache_writes_is_charged_shown_and_exported(
     reply, prices = chat_reply("Oslo").body, {"input": 1, "output": 1, "cache_write": 3}
     reply["usage"] = {"prompt_tokens": 1000, "prompt_tokens_details": {"cache_write_tokens": 1000}}
     execution = run(reply, "Capital?", prices=prices)
-    assert execution.results.get().cost == pytest.approx(0.003)
+    assert execution.results.get().transcript.cost == pytest.approx(0.003)
 
     export_eval_run(actor=admin, eval_run=execution.eval_run).save(tmp_path / "again.yaml")
     assert load_suite(tmp_path / "again.yaml").agent.model.prices.cache_write == 3
