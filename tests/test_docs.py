@@ -15,7 +15,13 @@ from evalplatform.cli import COMMANDS
 from evalplatform_sdk.lib.limits import Limits, variable
 from tests.support.installation import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [
+    *(
+        ROOT / name
+        for name in ("README.md", "CONTRIBUTING.md", "examples/README.md", "sdk/README.md")
+    ),
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
