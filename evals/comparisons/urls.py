@@ -2,7 +2,8 @@ from django.urls import path
 
 from evalplatform.api.routing import PROJECT, routes
 from evals.comparisons.pages import actions, comparison
-from evals.comparisons.rest import (
+from evals.comparisons.rest.checks import CheckViewSet, EvalRunCheckViewSet
+from evals.comparisons.rest.comparisons import (
     CaseComparisonViewSet,
     ComparisonViewSet,
     OutcomesViewSet,
@@ -21,6 +22,8 @@ urlpatterns = [
 ]
 
 api_urlpatterns = [
+    *routes(f"{PROJECT}/check", CheckViewSet, "api-check"),
+    *routes(f"{PROJECT}/eval-run", EvalRunCheckViewSet, "eval-run-check"),
     *routes(f"{PROJECT}/comparison", ComparisonViewSet, "comparison", single=True),
     *routes(f"{PROJECT}/comparison/case", CaseComparisonViewSet, "comparison-case", single=True),
     *routes(f"{PROJECT}/comparison/rescore", RescoreViewSet, "comparison-rescore"),

@@ -12,6 +12,10 @@ from evals.models import Execution, JobResult, TestCase
 
 @transaction.atomic
 def erase_execution(execution: Execution) -> None:
+    for rerun in Execution.objects.filter(
+        kind=Execution.Kind.RECHECK, as_rerun__parent__candidate=execution
+    ):
+        erase_execution(rerun)
     results = execution.results
     transcripts = list(results.exclude(transcript=None).values_list("transcript", flat=True))
     cases = set(results.filter(case__ad_hoc=True).values_list("case", flat=True))

@@ -38,6 +38,9 @@ from evals.models import Execution
     show_default=True,
     help="How often a recheck runs each case on each side.",
 )
+@click.option(
+    "--allow-side-effects", is_flag=True, help="Let a recheck call tools that have side effects."
+)
 def compare(
     base: str,
     candidate_id: str,
@@ -47,6 +50,7 @@ def compare(
     rescore: bool,
     recheck: bool,
     repeats: int,
+    allow_side_effects: bool,
 ) -> None:
     """Say whether a candidate is better or worse than a baseline.
 
@@ -76,7 +80,7 @@ def compare(
             pair = changes.case_pair(actor=actor, baseline=baseline, candidate=candidate, key=case)
             more["case"] = pair.report.model_dump(mode="json")
         if recheck and comparison.regressed:
-            report = _recheck(actor, baseline, candidate, repeats)
+            report = _recheck(actor, baseline, candidate, repeats, allow_side_effects)
             more["recheck"] = report.model_dump(mode="json")
         elif recheck:
             click.echo("No case broke, so there is nothing to recheck.", err=True)
@@ -107,7 +111,9 @@ def _rescore(actor: User, baseline: Execution, candidate: Execution) -> Executio
     return rescored
 
 
-def _recheck(actor: User, baseline: Execution, candidate: Execution, repeats: int) -> RecheckReport:
+def _recheck(
+    actor: User, baseline: Execution, candidate: Execution, repeats: int, allowed: bool
+) -> RecheckReport:
     from evals.comparisons.services import rechecks
 
     recheck = rechecks.start_recheck(
@@ -115,6 +121,7 @@ def _recheck(actor: User, baseline: Execution, candidate: Execution, repeats: in
         baseline=baseline,
         candidate=candidate,
         repeats=repeats,
+        allow_side_effects=allowed,
         local=True,
     )
     for execution, side in zip(recheck.executions, ("baseline", "candidate"), strict=True):

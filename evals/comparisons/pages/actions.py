@@ -8,9 +8,11 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from evalplatform.web import PageRequest, open_record, page
+from evalplatform_sdk.stats.recheck import DEFAULT_REPEATS
 from evalplatform_sdk.stats.wording import count
 from evals.comparisons.pages.query import margin_in, open_pair, reload_page
 from evals.comparisons.services import comparisons, rechecks
+from evals.comparisons.services.consent import ConsentNeeded
 from evals.models import Recheck
 from evals.reviews.services.queue import queue_regressions
 
@@ -19,8 +21,20 @@ from evals.reviews.services.queue import queue_regressions
 @page()
 def start_recheck(request: PageRequest) -> HttpResponse:
     pair, margin = open_pair(request, request.POST), margin_in(request.POST)
-    rechecks.start_recheck(actor=request.user, **pair._asdict())
-    return redirect(f"{pair.url(margin=f'{margin:g}')}#cases")
+    back = f"{pair.url(margin=f'{margin:g}')}#cases"
+    allowed = request.POST.get("allow_side_effects") == "on"
+    try:
+        rechecks.start_recheck(actor=request.user, **pair._asdict(), allow_side_effects=allowed)
+    except ConsentNeeded as refusal:
+        context = {
+            "pair": pair,
+            "margin": f"{margin:g}",
+            "back": back,
+            "repeats": DEFAULT_REPEATS,
+            "tools": refusal.tools,
+        }
+        return render(request, "comparisons/confirm_recheck.html", context)
+    return redirect(back)
 
 
 @page()

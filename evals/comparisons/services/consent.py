@@ -30,6 +30,14 @@ class ConsentNeeded(Refused):
         self.tools = tools
 
 
+def require_no_side_effects(
+    agent: AgentSpec, execution: Execution, keys: Collection[str], seen: QuerySet[Execution]
+) -> None:
+    """Before these of an execution's cases are run again. `seen` ran them before."""
+    if tools := tools_at_risk(agent, execution) or _own_tools_called(agent, seen, keys):
+        raise ConsentNeeded(tools)
+
+
 def tools_at_risk(agent: AgentSpec, execution: Execution) -> list[str]:
     """What this agent's spec says that it could call, were it given the execution's cases."""
     if not unsafe_tools(agent, live=True):
@@ -41,7 +49,7 @@ def tools_at_risk(agent: AgentSpec, execution: Execution) -> list[str]:
     return unsafe_tools(agent, live=live)
 
 
-def own_tools_called(
+def _own_tools_called(
     agent: AgentSpec, executions: QuerySet[Execution], keys: Collection[str]
 ) -> list[str]:
     """An agent's own tools are known only from the calls that it reported on these cases."""

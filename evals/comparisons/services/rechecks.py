@@ -14,6 +14,7 @@ from evalplatform_sdk.stats.recheck import (
     summarize,
 )
 from evals.comparisons.services import comparisons
+from evals.comparisons.services.consent import require_no_side_effects
 from evals.executions.services.control import cancel
 from evals.executions.services.reruns import run_again
 from evals.models import Execution, Recheck
@@ -25,6 +26,7 @@ def start_recheck(
     baseline: Execution,
     candidate: Execution,
     repeats: int = DEFAULT_REPEATS,
+    allow_side_effects: bool = False,
     local: bool = False,
 ) -> Recheck:
     """It makes two partial executions, and never alters the comparison's verdict."""
@@ -44,6 +46,11 @@ def start_recheck(
     earlier = latest_recheck(actor=actor, baseline=baseline, candidate=candidate)
     if earlier and _is_running(earlier):
         raise Conflict("These cases are already being rechecked.")
+    if not allow_side_effects:
+        for each in (baseline, candidate):
+            require_no_side_effects(
+                each.plan.agent, each, keys, Execution.objects.filter(pk=each.pk)
+            )
 
     again = partial(run_again, actor=actor, keys=keys, repeats=repeats, local=local)
     first = again(execution=baseline)

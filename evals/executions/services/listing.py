@@ -14,7 +14,13 @@ WORK = ("agent_id", "eval_run_id", "eval_set_id")
 
 
 def newest_first(executions: ExecutionQuerySet) -> ExecutionQuerySet:
-    return executions.for_lists().select_related("agent", "created_by").order_by("-created_at")
+    listed = without_reruns(executions).for_lists()
+    return listed.select_related("agent", "created_by").order_by("-created_at")
+
+
+def without_reruns(executions: ExecutionQuerySet) -> ExecutionQuerySet:
+    """A check's reruns are listed with the check."""
+    return executions.exclude(kind=Execution.Kind.RECHECK, as_rerun__isnull=False)
 
 
 def latest_of_each(

@@ -23,6 +23,7 @@ from evals.releases.services.cron import Cron, zone_names
 
 SHOWN = Schedule.objects.select_related("eval_run__agent", "agent", "owner")
 REPLAY_FIELDS = ("transcript_count", "pass_threshold")
+CHECK_FIELDS = ("runs_check", "allow_side_effects")
 
 
 class ScheduleForm(forms.Form):
@@ -38,6 +39,15 @@ class ScheduleForm(forms.Form):
     )
     time_zone = forms.CharField(widget=forms.TextInput({"list": "zones", "autocomplete": "off"}))
     on_new_revision = forms.BooleanField(label="Run on each new revision", required=False)
+    runs_check = forms.BooleanField(
+        label="Decide ship or hold",
+        required=False,
+        help_text="Check the revision against the active one's earlier runs, and rerun suspects.",
+    )
+    allow_side_effects = forms.BooleanField(
+        required=False,
+        help_text="A check's repeats and reruns may really call tools that have side effects.",
+    )
 
     def drop(self, *names: str) -> None:
         for name in names:
@@ -77,7 +87,7 @@ def new_schedule(request: PageRequest) -> HttpResponse:
     initial |= {"cron": "0 3 * * *", "time_zone": settings.TIME_ZONE, "on_new_revision": True}
     form = ScheduleForm(posted(request), initial=initial | request.GET.dict())
     if is_replay := "agent" in request.GET:
-        form.drop("eval_run")
+        form.drop("eval_run", *CHECK_FIELDS)
         target, choices = "agent", Agent.objects.visible_to(request.user)
     else:
         form.drop("agent", *REPLAY_FIELDS)
@@ -99,7 +109,7 @@ def edit_schedule(request: PageRequest, pk: UUID) -> HttpResponse:
     require_editable(request.user, schedule)
     initial = {name: getattr(schedule, name) for name in schedules.FIELDS}
     form = ScheduleForm(posted(request), initial=initial)
-    form.drop("eval_run", "agent", *(REPLAY_FIELDS if schedule.eval_run else ()))
+    form.drop("eval_run", "agent", *(REPLAY_FIELDS if schedule.eval_run else CHECK_FIELDS))
     if form.is_valid():
         with service_errors(form):
             schedules.update_schedule(actor=request.user, schedule=schedule, **form.cleaned_data)

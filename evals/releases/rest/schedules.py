@@ -28,6 +28,12 @@ class ScheduleChanges(Body):
     on_new_revision: StrictBool | None = None
     transcript_count: StrictInt | None = Field(None, description="How many a replay takes.")
     pass_threshold: StrictFloat | None = Field(None, description="Of a replay.")
+    runs_check: StrictBool | None = Field(
+        None, description="Check the revision against the active one's earlier runs."
+    )
+    allow_side_effects: StrictBool | None = Field(
+        None, description="A check's repeats and reruns may call tools that have side effects."
+    )
 
 
 class ScheduleBody(ScheduleChanges):
@@ -68,9 +74,14 @@ class TimingOutput(Output):
 
 
 class TickOutput(RecordOutput):
+    check_id = serializers.UUIDField(source="execution.as_candidate.pk", allow_null=True)
+
     class Meta:
         model = Tick
-        fields = ["id", "cause", "state", "message", "revision_id", "execution_id", "created"]
+        fields = [
+            *("id", "cause", "state", "message", "revision_id", "execution_id", "check_id"),
+            "created",
+        ]
 
 
 class ScheduleFilter(RecordFilter):
@@ -141,7 +152,9 @@ class ScheduleViewSet(ReadableViewSet):
 class TickViewSet(mixins.ListModelMixin, ProjectViewSet):
     """Each time that a schedule came due, newest first."""
 
-    queryset = Tick.objects.all()
+    queryset = Tick.objects.select_related("execution__as_candidate").defer(
+        "execution__frozen_plan", "execution__as_candidate__baseline_tallies"
+    )
     serializer_class = TickOutput
     needs_evals = True
     parent_model, parent_kwarg = Schedule, "schedule_id"

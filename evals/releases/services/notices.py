@@ -12,8 +12,9 @@ from evalplatform.lib.frozen import give_way_if_frozen
 from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.report import Comparison
+from evals.comparisons.services.changes import failure_reasons
 from evals.comparisons.services.comparisons import compare, default_baseline
-from evals.models import Channel, Delivery, Event, Execution, Notice, Schedule
+from evals.models import Channel, Check, Delivery, Event, Execution, Notice, Schedule
 from evals.releases.services import payloads
 from evals.releases.services.outbox import claim
 
@@ -65,6 +66,8 @@ def _payloads(owner: User, notice: Notice, subject: Execution | Schedule) -> lis
         return [payloads.broken_schedule(notice, subject)]
     if notice.event == Event.BUDGET_SPENT:
         return [payloads.spent_budget(notice, subject)]
+    if check := Check.objects.filter(candidate=subject).first():
+        return _decision_payloads(owner, notice, check)
     # A recheck runs only the cases that broke, and whoever cancels knows the outcome.
     if subject.kind == Execution.Kind.RECHECK or subject.status == Execution.Status.CANCELLED:
         return [payloads.ended(Event.FINISHED, notice, subject, None)]
@@ -75,6 +78,24 @@ def _payloads(owner: User, notice: Notice, subject: Execution | Schedule) -> lis
         Event.FINISHED: True,
     }
     return [payloads.ended(event, notice, subject, comparison) for event in holds if holds[event]]
+
+
+def _decision_payloads(owner: User, notice: Notice, check: Check) -> list[Json]:
+    if not check.finished_at:  # It was resumed meanwhile.
+        return []
+    holds = {
+        Event.WORSE: check.decision == Check.Outcome.HOLD,
+        # Whoever cancels knows the outcome.
+        Event.FAILED: check.decision != Check.Outcome.SHIP
+        and not check.executions.filter(status=Execution.Status.CANCELLED).exists(),
+        Event.FINISHED: True,
+    }
+    broken = None
+    if Check.objects.visible_to(owner).contains(check):
+        keys = check.report["broken"][: payloads.NAMED_CASES]
+        reasons = failure_reasons(actor=owner, execution=check.candidate, keys=keys)
+        broken = [reasons[key].input for key in keys if key in reasons]
+    return [payloads.decided(event, notice, check, broken) for event in holds if holds[event]]
 
 
 def _comparison(owner: User, execution: Execution) -> Comparison | None:

@@ -13,10 +13,11 @@ from evalplatform_sdk.files.keys import is_assigned
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.report import Comparison
 from evalplatform_sdk.stats.wording import percent
-from evals.models import Channel, Event, Execution, Notice, Schedule
+from evals.models import Channel, Check, Event, Execution, Notice, Schedule
 
 TEST_EVENT = "channel.test"
 MAX_LINE = 600
+MAX_INPUT = 120
 NAMED_CASES = 5
 COMPARISON_KEYS = {
     *("verdict", "paired", "fixed", "regressed", "errored", "errors_could_hide_regression"),
@@ -63,6 +64,22 @@ def ended(event: str, notice: Notice, execution: Execution, comparison: Comparis
             ending = "got worse"
             path = reverse("compare", query={"baseline": baseline, "candidate": execution.pk})
     return _payload(event, notice.created_at, f"{_name(execution)} {ending}", lines, path, facts)
+
+
+def decided(event: str, notice: Notice, check: Check, broken: list[str] | None) -> Json:
+    """`broken` are the first broken cases' inputs, or None for one who may not see every case."""
+    execution, path, lines = check.candidate, check.candidate.get_absolute_url(), []
+    figures: Json = {"id": str(check.pk), "decision": check.decision}
+    if broken is not None:
+        path = check.get_absolute_url()
+        lines = [check.summary, *(f"Broken: {Truncator(text).chars(MAX_INPUT)}" for text in broken)]
+        figures |= {name: len(check.report[name]) for name in ("broken", "unsettled")}
+    title = (
+        f"{check.decision.title()}: {execution.revision} of {execution.agent}, on {execution.name}"
+    )
+    lines += [_counts(execution), *execution.warnings.values()]
+    facts = _facts(execution) | {"comparison": None, "check": figures}
+    return _payload(event, notice.created_at, title, lines, path, facts)
 
 
 def spent_budget(notice: Notice, execution: Execution) -> Json:

@@ -12,13 +12,23 @@ from evalplatform.accounts.services.access import require_editable, require_eval
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evals.comparisons.services.checks import forecast_check
+from evals.comparisons.services.consent import ConsentNeeded
 from evals.executions.services.create import make_plan
 from evals.executions.services.launch import params_for
 from evals.models import EvalRun, Schedule, Tick
 from evals.releases.services import ticks
 from evals.releases.services.cron import Cron, parse_zone
 
-FIELDS = ("cron", "time_zone", "on_new_revision", "transcript_count", "pass_threshold")
+FIELDS = (
+    "cron",
+    "time_zone",
+    "on_new_revision",
+    "transcript_count",
+    "pass_threshold",
+    "runs_check",
+    "allow_side_effects",
+)
 
 
 @transaction.atomic
@@ -126,14 +136,23 @@ def _save(actor: User, schedule: Schedule, changes: dict[str, Any], action: str)
     if schedule.next_run_at is None or before != (schedule.cron, schedule.time_zone):
         schedule.next_run_at = next(iter(next_times(schedule)), None)
     schedule.save()
-    timing = {name: getattr(schedule, name) for name in ("cron", "time_zone", "on_new_revision")}
-    audit(actor, schedule.project_id, action, schedule, **timing)
+    noted = ("cron", "time_zone", "on_new_revision", "runs_check", "allow_side_effects")
+    audit(actor, schedule.project_id, action, schedule, **{n: getattr(schedule, n) for n in noted})
     return schedule
 
 
 def _require_launchable(actor: User, schedule: Schedule) -> None:
     """Say now what the first tick would say in the night."""
     if schedule.eval_run:
-        make_plan(actor, params_for(actor, schedule.eval_run))
+        params = params_for(actor, schedule.eval_run)
+        make_plan(actor, params)
+        if schedule.runs_check and not schedule.allow_side_effects:
+            found = forecast_check(
+                actor=actor, eval_run=schedule.eval_run, revision=params.revision
+            )
+            if found.unsafe_tools:
+                raise ConsentNeeded(found.unsafe_tools)
+    elif schedule.runs_check:
+        raise Invalid("runs_check: A check needs an eval run.", field="runs_check")
     elif schedule.agent:
         require_visible(actor, schedule.agent)

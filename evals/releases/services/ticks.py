@@ -119,11 +119,23 @@ def _has_run(schedule: Schedule, tick: Tick) -> bool:
     if not (tick.revision_id and schedule.eval_run):
         return False
     whole = schedule.eval_run.executions.filter(revision=tick.revision_id, partial=False)
+    if schedule.runs_check:
+        whole = whole.filter(as_candidate__isnull=False)
     return whole.filter(status__in=[*Execution.RUNNABLE, Execution.Status.COMPLETED]).exists()
 
 
 def _launch(schedule: Schedule, tick: Tick) -> Execution:
     owner, agent = schedule.owner, schedule.target_agent
+    if schedule.eval_run and schedule.runs_check:
+        # Imported here, since every new revision loads this module.
+        from evals.comparisons.services.checks import start_check
+
+        return start_check(
+            actor=owner,
+            eval_run=schedule.eval_run,
+            revision=tick.revision,
+            allow_side_effects=schedule.allow_side_effects,
+        ).candidate
     if schedule.eval_run:
         return launch(actor=owner, eval_run=schedule.eval_run, revision=tick.revision)
     if not (revision := tick.revision or agent.active_revision):

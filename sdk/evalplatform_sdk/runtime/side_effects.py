@@ -16,8 +16,7 @@ def unsafe_tools(agent: AgentSpec, *, live: bool) -> list[str]:
 
 def may_have_own_effects(agent: AgentSpec) -> bool:
     """It runs its own tools, and no one has said that they are harmless."""
-    own_tools = isinstance(agent, HttpAgent | CommandAgent)
-    return own_tools and not (agent.sandboxed or agent.safe_to_retry)  # type: ignore[union-attr]
+    return agent.has_live_effects and not getattr(agent, "safe_to_retry", False)
 
 
 def tools_called(runs: Iterable[Run]) -> list[str]:
@@ -29,5 +28,6 @@ def same_address(one: AgentSpec, other: AgentSpec) -> bool:
     """Both are behind one URL or command, so either would run today's code."""
     if isinstance(one, HttpAgent) and isinstance(other, HttpAgent):
         return len({agent.url.partition("?")[0].rstrip("/") for agent in (one, other)}) == 1
-    commands = isinstance(one, CommandAgent) and isinstance(other, CommandAgent)
-    return commands and one.run == other.run  # type: ignore[union-attr]
+    if isinstance(one, CommandAgent) and isinstance(other, CommandAgent):
+        return one.run == other.run
+    return False

@@ -57,7 +57,7 @@ def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list
         latest = executions.order_by("-created_at")[:LOOKBACK]
         if alike := [each for each in latest if each.plan.scoring_digests == plan.scoring_digests]:
             # Recorded answers are the same in every execution.
-            return alike[:1] if alike[0].plan.agent.kind == "recorded" else alike
+            return alike[:1] if alike[0].plan.agent.is_recorded else alike
     return []
 
 
@@ -65,7 +65,7 @@ def can_run(baseline: Revision | None, candidate: Revision, *, local: bool) -> b
     """Whether running the baseline's revision today would really run the old agent."""
     if baseline is None or baseline == candidate or baseline.agent_id != candidate.agent_id:
         return False
-    if baseline.kind == "recorded" or (baseline.kind == "command" and not local):
+    if baseline.spec.is_recorded or (baseline.spec.runs_program and not local):
         return False
     return not same_address(baseline.spec, candidate.spec)
 

@@ -8,7 +8,7 @@ from agents.models import Revision
 from evalplatform.accounts.services.access import require_editable
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.stats.check_steps import Batch
-from evals.comparisons.services.consent import ConsentNeeded, own_tools_called, tools_at_risk
+from evals.comparisons.services.consent import require_no_side_effects
 from evals.engine.enqueue import try_enqueue
 from evals.executions.services.create import LaunchParams, create_execution
 from evals.executions.services.reruns import cases_as_run
@@ -21,10 +21,11 @@ RECORDED = "Recorded answers cannot be run again. Record more answers for each c
 def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -> Execution:
     """Of the candidate's cases, scored as they were. The caller holds the check's lock."""
     require_editable(check.owner, check)
-    if revision.kind == "recorded":
+    if revision.spec.is_recorded:
         raise Refused(RECORDED)
     if not check.allow_side_effects:
-        _refuse_side_effects(check, revision, batch)
+        seen = check.executions | Execution.objects.filter(pk=check.baseline_id, revision=revision)
+        require_no_side_effects(revision.spec, check.candidate, batch.keys, seen)
     candidate, last, keys = check.candidate, check.executions.reverse()[0], set(batch.keys)
     directory = candidate.plan.directory
     if directory and revision != check.revision and check.baseline:
@@ -61,10 +62,3 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
     if not directory:
         transaction.on_commit(partial(try_enqueue, execution.pk))
     return execution
-
-
-def _refuse_side_effects(check: Check, revision: Revision, batch: Batch) -> None:
-    seen = check.executions | Execution.objects.filter(pk=check.baseline_id, revision=revision)
-    agent = revision.spec
-    if tools := tools_at_risk(agent, check.candidate) or own_tools_called(agent, seen, batch.keys):
-        raise ConsentNeeded(tools)

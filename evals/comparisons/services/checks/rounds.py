@@ -190,5 +190,9 @@ def _reruns(check: Check, purpose: str) -> list[Result]:
 def _results(execution_ids: Iterable[UUID]) -> list[Result]:
     """Those that have ended, in the order launched."""
     ended = JobResult.objects.exclude(outcome="").in_order()
-    rows = ended.values_list("case__key", "version__fingerprint", "outcome")
-    return [Result(*row) for pk in execution_ids for row in rows.filter(execution=pk)]
+    rows = ended.values_list("case__key", "version__fingerprint", "outcome", "must_pass")
+    return [
+        Result(key, fingerprint, outcome, must_pass=must_pass)
+        for pk in execution_ids
+        for key, fingerprint, outcome, must_pass in rows.filter(execution=pk)
+    ]

@@ -218,7 +218,7 @@ def _first_runs(params: LaunchParams) -> LaunchParams:
 
 
 def _repeated(params: LaunchParams, repeats: int) -> LaunchParams:
-    if params.revision.kind == "recorded":  # It has the answers that it has.
+    if params.revision.spec.is_recorded:  # It has the answers that it has.
         repeats = params.revision.answers.aggregate(last=Max("repeat", default=0))["last"] + 1
     return replace(params, options=params.options.model_copy(update={"repeats": repeats}))
 

@@ -25,6 +25,7 @@ from evalplatform_sdk.stats.recheck import (
 )
 from evalplatform_sdk.stats.report import Comparison, Origin
 from evalplatform_sdk.stats.transcript_diff import CaseComparison
+from evals.comparisons.rest.checks import ConsentBody
 from evals.comparisons.services import changes, comparisons, rechecks
 from evals.comparisons.services.comparisons import read_side
 from evals.executions.rest.outputs import ExecutionOutput
@@ -59,7 +60,7 @@ class PairBody(Body):
     candidate_id: UUID
 
 
-class RecheckBody(PairBody):
+class RecheckBody(PairBody, ConsentBody):
     repeats: StrictInt = Field(default=DEFAULT_REPEATS, ge=FEWEST_REPEATS, le=MOST_REPEATS)
 
 
@@ -128,7 +129,11 @@ class RecheckViewSet(PairViewSet):
     def create(self, request: Request, **path: Any) -> Response:
         """Run the regressed cases again on both revisions. The verdict does not change."""
         body = self.body(RecheckBody)
-        recheck = rechecks.start_recheck(**self.pair(body.given()), repeats=body.repeats)
+        recheck = rechecks.start_recheck(
+            **self.pair(body.given()),
+            repeats=body.repeats,
+            allow_side_effects=body.allow_side_effects,
+        )
         return _answer(rechecks.report_recheck(actor=self.actor, recheck=recheck), 201)
 
     @extend_schema(responses=RecheckReport)
