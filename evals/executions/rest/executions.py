@@ -19,6 +19,7 @@ from evals.eval_runs.rest.options import OptionsBody
 from evals.executions.rest.budget import BudgetBody
 from evals.executions.rest.outputs import ExecutionOutput
 from evals.executions.services import control
+from evals.executions.services.listing import without_reruns
 from evals.executions.services.reruns import rescore
 from evals.models import Execution
 
@@ -49,6 +50,9 @@ class ExecutionViewSet(ReadableViewSet):
     serializer_class = ExecutionOutput
     filterset_class = ExecutionFilter
     needs_evals = True
+
+    def narrow(self, records: Any) -> Any:
+        return without_reruns(records) if self.action == "list" else records
 
     def destroy(self, request: Request, **path: Any) -> Response:
         """Delete an execution with its results."""

@@ -13,6 +13,7 @@ from evals.eval_runs.services import (
     delete_eval_run,
     update_eval_run,
 )
+from evals.executions.services.listing import without_reruns
 from evals.graphql.columns import as_float
 from evals.graphql.context import Context
 from evals.graphql.entities.rbac import apply_sharing, sharing_fields
@@ -37,9 +38,9 @@ def _load_case_ids(context: Context, ids: list[UUID]) -> dict[UUID, list[str]]:
 
 
 def _load_executions(context: Context, ids: list[UUID]) -> dict[Any, list[Json]]:
-    executions = context.visible(Execution).filter(eval_run__in=ids).order_by("-created_at")
+    executions = without_reruns(context.visible(Execution).filter(eval_run__in=ids))
     figures: dict[Any, list[Json]] = {pk: [] for pk in ids}
-    for execution in executions.defer("frozen_plan", "reference_ids"):
+    for execution in executions.order_by("-created_at").defer("frozen_plan", "reference_ids"):
         # A function, so that it costs a query only where it is asked for.
         flaky = {"flaky_cases": partial(_flaky_cases, context, execution)}
         figures[execution.eval_run_id].append(execution.figures() | flaky)
