@@ -18,12 +18,13 @@ from evals.comparisons.cli.conclusion import conclude
 from evals.comparisons.cli.gate import Gate, gate_options
 from evals.comparisons.cli.launched import Launched, Stored, server_option
 from evals.comparisons.services.early_stop import allow_early_stop
+from evals.executions.cli.executions import json_option
 from evals.suites.services.apply import run_suite
 
 
 @click.command()
 @click.argument("suite_file", metavar="SUITE", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+@json_option
 @click.option("--label", help="Part of the revision's identity, such as a git commit.")
 @click.option("--baseline", metavar="ID|active|FILE", help="Compare with this, case by case.")
 @click.option(

@@ -20,7 +20,7 @@ from evals.comparisons.cli.launched import Launched, Stored, server_option
 from evals.comparisons.cli.recording import conclude_recording
 from evals.comparisons.services.checks import check_suite, record_baseline
 from evals.comparisons.services.checks.reports import agent_spec
-from evals.executions.cli.executions import find_execution
+from evals.executions.cli.executions import find_execution, json_option
 
 Warn = Callable[[str], None]
 
@@ -34,7 +34,7 @@ Warn = Callable[[str], None]
 @click.option("--allow-side-effects", is_flag=True, help="Let reruns call tools that have them.")
 @click.option("--label", help="Part of the revision's identity, such as a git commit.")
 @server_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+@json_option
 @junit_option
 @markdown_option
 def check(

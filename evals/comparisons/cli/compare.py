@@ -19,14 +19,14 @@ from evals.comparisons.cli.conclusion import reasons_shown, write_reports
 from evals.comparisons.cli.gate import Gate, gate_options
 from evals.comparisons.cli.launched import Stored
 from evals.comparisons.services import changes, comparisons
-from evals.executions.cli.executions import find_execution
+from evals.executions.cli.executions import find_execution, json_option
 from evals.models import Execution
 
 
 @click.command()
 @click.argument("base", metavar="BASE_ID")
 @click.argument("candidate_id", metavar="CANDIDATE_ID")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+@json_option
 @gate_options
 @click.option("--case", metavar="ID", help="Also show this case's two transcripts, step by step.")
 @click.option("--rescore", is_flag=True, help="First score the baseline as the candidate was.")
@@ -107,7 +107,7 @@ def _rescore(actor: User, baseline: Execution, candidate: Execution) -> Executio
     rescored = comparisons.score_alike(
         actor=actor, baseline=baseline, candidate=candidate, local=True
     )
-    _see_through(actor, rescored, "Re-scoring the baseline")
+    _follow(actor, rescored, "Re-scoring the baseline")
     return rescored
 
 
@@ -125,11 +125,11 @@ def _recheck(
         local=True,
     )
     for execution, side in zip(recheck.executions, ("baseline", "candidate"), strict=True):
-        _see_through(actor, execution, f"Rechecking on the {side}")
+        _follow(actor, execution, f"Rechecking on the {side}")
     return rechecks.report_recheck(actor=actor, recheck=recheck)
 
 
-def _see_through(actor: User, execution: Execution, doing: str) -> None:
+def _follow(actor: User, execution: Execution, doing: str) -> None:
     from evals.executions.cli.follow import follow
 
     click.echo(f"{doing}: {execution.pk}", err=True)

@@ -39,7 +39,7 @@ def start_recheck(request: PageRequest) -> HttpResponse:
 
 @page()
 def recheck_progress(request: PageRequest, pk: UUID) -> HttpResponse:
-    recheck = open_record(request, Recheck.objects.visible_to(request.user), pk)
+    recheck = open_record(request, Recheck, pk)
     report = rechecks.report_recheck(actor=request.user, recheck=recheck)
     if report.status != "running":
         return reload_page()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 from uuid import UUID
 
+import click
 from django.db.models import Model, QuerySet
 
 from evalplatform.accounts.models import User
@@ -14,6 +15,9 @@ from evals.executions.cli.verdict import SHOWN_PER_OUTCOME, FailedResult, first_
 from evals.executions.services.budgets import set_budget
 from evals.models import Execution, JobResult
 
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document on stdout."
+)
 ID_START = re.compile(r"[0-9a-f]{6,32}")
 M = TypeVar("M", bound=Model)
 

@@ -9,7 +9,7 @@ from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json
 from evals.comparisons.cli.checking import LaunchedCheck, StoredCheck, conclude_check
 from evals.comparisons.cli.launched import Launched, Stored, server_option
-from evals.executions.cli.executions import find_by_id, find_execution, raise_caps
+from evals.executions.cli.executions import find_by_id, find_execution, json_option, raise_caps
 from evals.executions.cli.verdict import exit_code, print_verdict
 from evals.executions.services import control
 from evals.models import Check
@@ -17,7 +17,7 @@ from evals.models import Check
 
 @click.command()
 @click.argument("execution_id", metavar="ID")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document on stdout.")
+@json_option
 @click.option(
     "--retry-unsafe",
     is_flag=True,

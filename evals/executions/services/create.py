@@ -120,7 +120,7 @@ def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | 
         agent=revision.runnable_spec(),
         judge=judge.endpoint if judge else None,
         answers=params.answers,
-        directory=params.directory,
+        directory=params.directory if params.local else "",
         has_case_functions=scan.has_functions,
     )
     if plan.needs_environment and not params.local:

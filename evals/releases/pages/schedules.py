@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
-from evalplatform.accounts.services.access import require_editable
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.lib.errors import Invalid
 from evals.models import EvalRun, Execution, Schedule, Tick
@@ -69,7 +69,7 @@ def schedule_list(request: PageRequest) -> HttpResponse:
 
 @page()
 def schedule_detail(request: PageRequest, pk: UUID) -> HttpResponse:
-    schedule = _open(request, pk)
+    schedule = open_record(request, SHOWN, pk)
     ticks = Tick.objects.visible_to(request.user).filter(schedule=schedule)
     shown = ticks.select_related("execution__revision", "revision").order_by("-created_at")
     context = {
@@ -93,7 +93,7 @@ def new_schedule(request: PageRequest) -> HttpResponse:
         form.drop("agent", *REPLAY_FIELDS)
         target, choices = "eval_run", EvalRun.objects.editable_by(request.user)  # type: ignore[assignment]
     choices = choices.filter(project=request.project).order_by("name")
-    form.fields[target].queryset = choices  # type: ignore[attr-defined]
+    offer(form, target, choices)
     if form.is_valid():
         with service_errors(form):
             schedule = schedules.create_schedule(
@@ -105,8 +105,7 @@ def new_schedule(request: PageRequest) -> HttpResponse:
 
 @page()
 def edit_schedule(request: PageRequest, pk: UUID) -> HttpResponse:
-    schedule = _open(request, pk)
-    require_editable(request.user, schedule)
+    schedule = open_record(request, SHOWN, pk, to_change=True)
     initial = {name: getattr(schedule, name) for name in schedules.FIELDS}
     form = ScheduleForm(posted(request), initial=initial)
     form.drop("eval_run", "agent", *(REPLAY_FIELDS if schedule.eval_run else CHECK_FIELDS))
@@ -128,17 +127,13 @@ def button(service: Callable[..., object], said: str, then: str = "") -> Callabl
     @require_POST
     @page()
     def press(request: PageRequest, pk: UUID) -> HttpResponse:
-        schedule = _open(request, pk)
+        schedule = open_record(request, SHOWN, pk)
         service(actor=request.user, schedule=schedule)
         if said:
             messages.success(request, said)
         return redirect(then or schedule)
 
     return press
-
-
-def _open(request: PageRequest, pk: UUID) -> Schedule:
-    return open_record(request, SHOWN.visible_to(request.user), pk)
 
 
 def _show_form(request: PageRequest, form: ScheduleForm, **context: Any) -> HttpResponse:

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from agents.models import Agent
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
+from evalplatform.accounts.services.access import lock_to_change, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid
@@ -59,21 +59,21 @@ def create_schedule(
 @transaction.atomic
 def update_schedule(*, actor: User, schedule: Schedule, **changes: Any) -> Schedule:
     """The actor becomes its owner."""
-    _take(actor, schedule)
+    lock_to_change(actor, schedule)
     return _save(actor, schedule, changes, "schedule.changed")
 
 
 @transaction.atomic
 def resume_schedule(*, actor: User, schedule: Schedule) -> Schedule:
     """The actor becomes its owner. What it missed meanwhile is not made up for."""
-    _take(actor, schedule)
+    lock_to_change(actor, schedule)
     schedule.state, schedule.problem = Schedule.State.ACTIVE, ""
     return _save(actor, schedule, {}, "schedule.resumed")
 
 
 @transaction.atomic
 def pause_schedule(*, actor: User, schedule: Schedule) -> Schedule:
-    _take(actor, schedule)
+    lock_to_change(actor, schedule)
     ticks.halt(schedule, Schedule.State.PAUSED)
     audit(actor, schedule.project_id, "schedule.paused", schedule)
     return schedule
@@ -82,7 +82,7 @@ def pause_schedule(*, actor: User, schedule: Schedule) -> Schedule:
 @transaction.atomic
 def delete_schedule(*, actor: User, schedule: Schedule) -> None:
     """Its executions stay."""
-    _take(actor, schedule)
+    lock_to_change(actor, schedule)
     audit(actor, schedule.project_id, "schedule.deleted", schedule)
     Schedule.objects.filter(pk=schedule.pk).delete()
 
@@ -90,7 +90,7 @@ def delete_schedule(*, actor: User, schedule: Schedule) -> None:
 @transaction.atomic
 def run_now(*, actor: User, schedule: Schedule) -> Tick:
     """One tick out of turn. Like any other, it waits for the schedule's last execution."""
-    _take(actor, schedule)
+    lock_to_change(actor, schedule)
     if schedule.state != Schedule.State.ACTIVE:
         raise Conflict(f"The schedule is {schedule.state}. Resume it first.")
     tick = ticks.queue_active_revision(schedule, Tick.Cause.MANUAL)
@@ -115,11 +115,6 @@ def describe(schedule: Schedule) -> str:
         return "On each new revision"
     also = ", and on each new revision" if schedule.on_new_revision else ""
     return f"{cron.description} ({schedule.time_zone}){also}"
-
-
-def _take(actor: User, schedule: Schedule) -> None:
-    require_editable(actor, schedule)
-    schedule.refresh_from_db(from_queryset=Schedule.objects.select_for_update(no_key=True))
 
 
 def _save(actor: User, schedule: Schedule, changes: dict[str, Any], action: str) -> Schedule:

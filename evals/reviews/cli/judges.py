@@ -23,7 +23,7 @@ from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.stats import judge_wording as wording
 from evalplatform_sdk.stats.wording import one_line
 from evals.engine.job import run_job
-from evals.executions.cli.executions import find_execution
+from evals.executions.cli.executions import find_execution, json_option
 from evals.executions.cli.follow import POLL_SECONDS, interruptible
 from evals.executions.cli.verdict import UNDECIDED
 from evals.models import Execution, JudgeTrial
@@ -34,9 +34,6 @@ from evals.reviews.services.judge_tasks import stop
 from evals.reviews.services.pairwise import judge_pairwise, pairwise_report
 from evals.suites.services.overwrites import with_suite_reminder
 
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document on stdout."
-)
 judge_option = click.option("--judge", metavar="MODEL", help="One of the project's models.")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, CommandAgent, HttpAgent
+from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent
 
 HOW_TO_ALLOW = "allow side effects (--allow-side-effects, or `allow_side_effects` in a request)"
 
@@ -26,8 +26,4 @@ def tools_called(runs: Iterable[Run]) -> list[str]:
 
 def same_address(one: AgentSpec, other: AgentSpec) -> bool:
     """Both are behind one URL or command, so either would run today's code."""
-    if isinstance(one, HttpAgent) and isinstance(other, HttpAgent):
-        return len({agent.url.partition("?")[0].rstrip("/") for agent in (one, other)}) == 1
-    if isinstance(one, CommandAgent) and isinstance(other, CommandAgent):
-        return one.run == other.run
-    return False
+    return one.live_address is not None and one.live_address == other.live_address

@@ -81,6 +81,11 @@ class BaseAgent(Value):
         """The model that we call for it."""
         return None
 
+    @property
+    def live_address(self) -> str | list[str] | None:
+        """The URL or command behind which its code can change."""
+        return None
+
     def check(self) -> None:
         """Raise `Invalid` for a fault that the types do not show. Stored specs are not checked."""
 
@@ -121,6 +126,10 @@ class HttpAgent(BaseAgent, Addressed):
     sandboxed: bool = False
     safe_to_retry: bool = False
 
+    @property
+    def live_address(self) -> str:
+        return self.url.partition("?")[0].rstrip("/")
+
     def check(self) -> None:
         import jmespath
 
@@ -140,6 +149,10 @@ class CommandAgent(BaseAgent):
     run: list[str] = Field(min_length=1)
     sandboxed: bool = False
     safe_to_retry: bool = False
+
+    @property
+    def live_address(self) -> list[str]:
+        return self.run
 
 
 class RecordedAgent(BaseAgent):

@@ -47,11 +47,13 @@ def read_baseline(actor: User, named: Execution | Side | None, candidate: Execut
 def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list[Execution]:
     """The active revision's that may stand as a baseline for `revision`, the best first."""
     active = eval_run.agent.active_revision_id
-    whole = Q(partial=False) | Q(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
-    own = eval_run.executions.filter(whole, revision=active, status=Execution.Status.COMPLETED)
+    is_full_run = Q(partial=False) | Q(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
+    own = eval_run.executions.filter(
+        is_full_run, revision=active, status=Execution.Status.COMPLETED
+    )
     # Else a break would be reported once, and then be the baseline.
-    doubted = eval_run.checks.exclude(decision=Check.Outcome.SHIP).exclude(baseline_tallies={})
-    ids = doubted.values("candidate")
+    not_shipped = eval_run.checks.exclude(decision=Check.Outcome.SHIP).exclude(baseline_tallies={})
+    ids = not_shipped.values("candidate")
     sound = own.exclude(pk__in=ids).exclude(kind=Execution.Kind.RESCORE, source__in=ids)
     for executions in (sound,) if revision.pk == active else (sound, own):
         latest = executions.order_by("-created_at")[:LOOKBACK]

@@ -31,7 +31,7 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
     if directory and revision != check.revision and check.baseline:
         directory = check.baseline.plan.directory or directory
     # A revision's first baseline is an execution like any other.
-    whole = purpose == CheckRerun.Purpose.BASELINE and not check.baseline_tallies
+    is_full_run = purpose == CheckRerun.Purpose.BASELINE and not check.baseline_tallies
     params = LaunchParams(
         revision=revision,
         options=candidate.plan.options.model_copy(
@@ -45,9 +45,9 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
             "name": candidate.name,
             "eval_run_id": candidate.eval_run_id,
             "eval_set_id": candidate.eval_set_id,
-            "kind": Execution.Kind.RUN if whole else Execution.Kind.RECHECK,
-            "source": None if whole else candidate,
-            "partial": candidate.partial or not whole,
+            "kind": Execution.Kind.RUN if is_full_run else Execution.Kind.RECHECK,
+            "source": None if is_full_run else candidate,
+            "partial": candidate.partial or not is_full_run,
         },
     )
     execution = create_execution(check.owner, params)
