@@ -22,6 +22,7 @@ from evalplatform_sdk.lib.errors import Conflict, Invalid
 from evalplatform_sdk.scoring.checks import check_specs
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.function_secrets import refuse_shared_keys, seal_entry
+from evals.cases.services.required import audit_required
 from evals.models import EvalRun, EvalSet, TestCase
 from evals.models.deletion import erase_execution
 
@@ -46,7 +47,15 @@ def update_eval_run(*, actor: User, eval_run: EvalRun, **changes: Any) -> EvalRu
     require_editable(actor, eval_run)
     # Start from the stored row, so that a stale copy cannot undo a change to its sharing.
     eval_run.refresh_from_db(from_queryset=EvalRun.objects.select_for_update(no_key=True))
-    return _save(actor, eval_run, changes)
+    agent = changes.get("agent")
+    if agent and agent.pk != eval_run.agent_id and EvalRun.objects.required().contains(eval_run):
+        raise Conflict(
+            "A promotion rule requires this eval run, so it cannot test another agent. "
+            "Make another eval run, or have an admin change the rule first."
+        )
+    changes_cases = changes.keys() & {"case_ids", "eval_set"}
+    with audit_required(actor, eval_run.project_id, None if changes_cases else ()):
+        return _save(actor, eval_run, changes)
 
 
 def _save(actor: User, eval_run: EvalRun, changes: dict[str, Any]) -> EvalRun:
@@ -92,7 +101,7 @@ def delete_eval_run(*, actor: User, eval_run: EvalRun) -> None:
     list(eval_run.executions.select_for_update(no_key=True).values_list("pk"))
     if eval_run.executions.runnable().exists():
         raise Conflict("One of this eval run's executions is running. Wait, or cancel it.")
-    if eval_run.promotion_rules.filter(agent__deleted_at=None).exists():
+    if EvalRun.objects.required().contains(eval_run):
         raise Conflict("A promotion rule requires this eval run. Have an admin change it first.")
     eval_run.promotion_rules.all().delete()
     audit(actor, eval_run.project_id, "eval_run.deleted", eval_run)

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
 from guardian.models import GroupObjectPermissionBase, UserObjectPermissionBase
@@ -13,6 +15,11 @@ from evals.models.sets import EvalSet
 
 class EvalRunQuerySet(SharedQuerySet["EvalRun"]):
     needs_entitlement = True
+
+    def required(self) -> Self:
+        """Those that a promotion rule in force names."""
+        rules = {"promotion_rules__isnull": False, "promotion_rules__agent__deleted_at": None}
+        return self.filter(pk__in=EvalRun.objects.filter(**rules).values("pk"))
 
 
 class EvalRun(Shared):

@@ -68,5 +68,10 @@ class Release(ProjectRecord):
     def __str__(self) -> str:
         return f"Release of {self.revision}"
 
+    @property
+    def followed_changes(self) -> bool:
+        """Whether a required eval run, or its cases, had been changed."""
+        return any(each.get("changes") for each in self.evidence)
+
     def get_absolute_url(self) -> str:
         return reverse("releases", args=[self.agent_id])

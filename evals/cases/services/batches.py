@@ -23,6 +23,7 @@ from evalplatform_sdk.lib.storable import storable_text
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.registry import lookup
 from evals.cases.services.function_secrets import seal_case
+from evals.cases.services.required import audit_required
 from evals.models import CaseVersion, EvalSet, TestCase
 
 Row = dict[str, Any]
@@ -60,8 +61,20 @@ def save_cases(
     With `replace` the set ends as just these cases, in this order. `sources` gives, by key, the
     `source_` fields of cases that were made from transcripts.
     """
-    count, position = lock_set(actor, eval_set)
-    cases = assign_keys(cases)
+    size = lock_set(actor, eval_set)
+    with audit_required(actor, eval_set.project_id):
+        return _save(actor, eval_set, assign_keys(cases), size, replace, sources)
+
+
+def _save(
+    actor: User,
+    eval_set: EvalSet,
+    cases: Sequence[Case],
+    size: tuple[int, int],
+    replace: bool,
+    sources: Mapping[str, Row] | None,
+) -> Saved:
+    count, position = size
     stored = _stored_by_key(actor, eval_set, [storable_text(case.key) for case in cases])
     check_room(len(cases) if replace else count + sum(case.key not in stored for case in cases))
 

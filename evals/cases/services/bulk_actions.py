@@ -11,6 +11,7 @@ from evalplatform.lib.bulk import update_rows
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.scoring.cases import Case
 from evals.cases.services.batches import check_room, lock_set, save_cases
+from evals.cases.services.required import audit_required
 from evals.models import EvalSet, TestCase
 
 
@@ -66,7 +67,8 @@ def move_cases(
     ids = list(own.order_by("position", "pk").values_list("pk", flat=True))
     check_room(count + len(ids))
     rows = [{"id": pk, "position": place} for place, pk in enumerate(ids, position)]
-    update_rows(TestCase, rows, eval_set_id=target.pk)
+    with audit_required(actor, eval_set.project_id, ids):
+        update_rows(TestCase, rows, eval_set_id=target.pk)
     return len(ids)
 
 

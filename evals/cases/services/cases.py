@@ -1,6 +1,7 @@
 """Creates, edits, moves and deletes single test cases. An edit makes a new version."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from uuid import UUID, uuid4
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case
 from evals.cases.services.batches import Saved, check_room, columns_of, lock_set, save_cases
+from evals.cases.services.required import audit_required
 from evals.models import CaseVersion, EvalSet, TestCase
 
 __all__ = ["Saved", "create_case", "delete_cases", "move_case", "save_cases", "update_case"]
@@ -38,8 +40,9 @@ def create_case(
         **columns_of(project, case),
     )
     test_case.current_id = version.pk
-    test_case.save()
-    version.save()
+    with audit_required(actor, project.pk, [pk]):
+        test_case.save()
+        version.save()
     return test_case
 
 
@@ -84,7 +87,8 @@ def add_version(
             client_fields=client_fields,
             **columns,
         )
-    test_case.save(update_fields=["key", "current", "updated_at"])
+    with audit_required(actor, test_case.project_id, [test_case.pk]):
+        test_case.save(update_fields=["key", "current", "updated_at"])
     return test_case
 
 
@@ -93,7 +97,8 @@ def move_case(*, actor: User, test_case: TestCase, eval_set: EvalSet | None) -> 
     require_editable(actor, test_case)
     if test_case.eval_set != eval_set:
         _place(actor, test_case, eval_set)
-        test_case.save(update_fields=["eval_set", "position", "updated_at"])
+        with audit_required(actor, test_case.project_id, [test_case.pk]):
+            test_case.save(update_fields=["eval_set", "position", "updated_at"])
     return test_case
 
 
@@ -116,11 +121,14 @@ def delete_cases(*, actor: User, cases: Iterable[TestCase]) -> int:
     """All or none. Results keep the versions that they ran on."""
     by_id: dict[UUID, TestCase] = {case.pk: case for case in cases}
     now = timezone.now()
-    for ids in batches(by_id):
-        editable = TestCase.objects.editable_by(actor).filter(pk__in=ids)
-        for refused in set(ids) - set(editable.values_list("pk", flat=True)):
-            require_editable(actor, by_id[refused])
-        editable.update(deleted_at=now, updated_at=now)
+    with ExitStack() as audits:
+        for project_id in {case.project_id for case in by_id.values()}:
+            audits.enter_context(audit_required(actor, project_id, by_id))
+        for ids in batches(by_id):
+            editable = TestCase.objects.editable_by(actor).filter(pk__in=ids)
+            for refused in set(ids) - set(editable.values_list("pk", flat=True)):
+                require_editable(actor, by_id[refused])
+            editable.update(deleted_at=now, updated_at=now)
     return len(by_id)
 
 

@@ -11,6 +11,7 @@ from evalplatform.accounts.services.access import require_editable, require_eval
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict
+from evals.cases.services.required import audit_required
 from evals.models import EvalSet, TestCase
 
 
@@ -76,7 +77,8 @@ def delete_set(*, actor: User, eval_set: EvalSet, refuse_in_use: bool = False) -
     if refuse_in_use and eval_set.executions.unfinished().exists():
         raise Conflict("An execution that has not ended uses this set. Wait, or cancel it.")
     now = timezone.now()
-    eval_set.cases.update(eval_set=None, updated_at=now)
+    with audit_required(actor, eval_set.project_id):
+        eval_set.cases.update(eval_set=None, updated_at=now)
     eval_set.deleted_at = now
     eval_set.save(update_fields=["deleted_at", "updated_at"])
     audit(actor, eval_set.project_id, "set.deleted", eval_set)

@@ -1,20 +1,22 @@
 """What one eval run says about one revision. It is the same for everyone, whatever they may see."""
 
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
 from typing import Self
 from uuid import UUID
 
 from agents.models import Revision
-from agents.services.language_models import choose_judge
-from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.lib.values import Json, Value
+from evalplatform_sdk.runtime.side_effects import same_address
+from evalplatform_sdk.scoring.aggregate import decide
+from evalplatform_sdk.stats.comparison import compare_results
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
-from evals.comparisons.services.comparisons import compare_full_runs
-from evals.executions.services.launch import own_case_ids
-from evals.models import EvalRun, Execution, TestCase
-
-# How far back to look past executions that were scored in other ways, as experiments are.
-LOOK_BACK = 20
+from evalplatform_sdk.stats.wording import count
+from evals.cases.services.required import changes_since, present_cases
+from evals.models import EvalRun, Execution, Release
+from evals.releases.services.answers import Pool, PoolReader, as_results
 
 
 class Evidence(Value):
@@ -23,9 +25,11 @@ class Evidence(Value):
     eval_run_name: str = ""
     # Why the rule is not met, as a sentence. Empty if it is.
     obstacle: str = ""
-    # The revisions that the eval run has yet to run on.
+    # The revisions that the eval run has yet to run on, or to score again.
     missing_revision_ids: list[UUID] = []
+    # The latest full execution. The figures pool the answers of `execution_count` executions.
     execution_id: UUID | None = None
+    execution_count: int = 1
     verdict: str | None = None
     pass_count: int = 0
     fail_count: int = 0
@@ -33,6 +37,8 @@ class Evidence(Value):
     baseline_id: UUID | None = None
     comparison_verdict: Verdict | None = None
     comparison_summary: str = ""
+    # Who changed the eval run or its cases while the rule required it, and how, as sentences.
+    changes: list[str] = []
 
     @property
     def fault(self) -> str:
@@ -41,103 +47,158 @@ class Evidence(Value):
 
     def hidden(self) -> Self:
         obstacle = "It does not yet meet a required eval run that you may not see."
-        return type(self)(obstacle=self.obstacle and obstacle)
+        changes = ["A required eval run that you may not see was changed."] if self.changes else []
+        return type(self)(obstacle=self.obstacle and obstacle, changes=changes)
 
 
-def gather(
-    eval_run: EvalRun,
-    revision: Revision,
-    active: Revision | None,
-    *,
-    require_no_worse: bool = False,
-    margin: float = DEFAULT_MARGIN,
-) -> Evidence:
-    cases = _present_cases(eval_run)
-    candidate = _standing(eval_run, revision, cases)
-    baseline = _standing(eval_run, active, cases) if active else None
-    wanted = [(revision, candidate), *([(active, baseline)] if require_no_worse else [])]
-    missing = [each for each, execution in wanted if each and not execution]
-    found: dict[str, object] = {"missing_revision_ids": [each.pk for each in missing]}
-    faults = [_why_missing(eval_run, each, each == active) for each in missing]
-    if candidate:
-        figures = ("verdict", "pass_count", "fail_count", "error_count")
-        found |= {"execution_id": candidate.pk} | {key: getattr(candidate, key) for key in figures}
-        if candidate.verdict != Execution.Verdict.PASSED:
-            faults.insert(0, f"It did not pass. {candidate.summary.get('reason', '')}")
-    if candidate and baseline:
-        compared, fault = _compare(baseline, candidate, margin)
-        found |= compared
-        faults += [fault] if fault and require_no_worse else []
-    obstacle = f"{eval_run}: {' '.join(faults)}" if faults else ""
-    named = {"eval_run_id": eval_run.pk, "eval_run_name": str(eval_run), "obstacle": obstacle}
-    return Evidence.model_validate(found | named)
+class Assessor:
+    """Weighs a revision's answers to one eval run, beside the active revision's."""
+
+    def __init__(
+        self,
+        eval_run: EvalRun,
+        revision: Revision,
+        active: Revision | None,
+        *,
+        require_no_worse: bool = False,
+        margin: float = DEFAULT_MARGIN,
+    ) -> None:
+        self.eval_run, self.revision, self.active = eval_run, revision, active
+        self.require_no_worse, self.margin = require_no_worse, margin
+        cases = present_cases(eval_run)
+
+        def read(each: Revision, *, is_baseline: bool) -> Pool:
+            reader = PoolReader(eval_run, cases, is_baseline=is_baseline, until=self._until(each))
+            return reader.read(each)
+
+        self.candidate = read(revision, is_baseline=False)
+        self.baseline = read(active, is_baseline=True) if active else Pool(cases)
+        # The revisions to run, and the executions to score again. Weighing fills both.
+        self.to_run: list[Revision] = []
+        self.to_rescore: list[Execution] = []
+        self.evidence = self._weigh()
+
+    def _weigh(self) -> Evidence:
+        found: Json = {}
+        faults = list(self._lacking(self.revision, self.candidate))
+        if self.candidate.latest and not self.candidate.to_rescore:
+            found, failures = self._judge()
+            faults = failures + faults
+            if failures and found["error_count"] and not self._until(self.revision):
+                self.to_run.append(self.revision)
+        if self.active and self.require_no_worse and not self._has_baseline:
+            faults += self._lacking(self.active, self.baseline)
+        missing = [each.pk for each in self.to_run] + [each.revision_id for each in self.to_rescore]
+        return Evidence(
+            eval_run_id=self.eval_run.pk,
+            eval_run_name=str(self.eval_run),
+            obstacle=f"{self.eval_run}: {' '.join(faults)}" if faults else "",
+            missing_revision_ids=list(dict.fromkeys(missing)),
+            changes=self._changes(),
+            **found,
+        )
+
+    def _judge(self) -> tuple[Json, list[str]]:
+        pool = self.candidate
+        rows = pool.rows(min)
+        verdict, _, reason = decide(rows, self.eval_run.options)
+        outcomes = Counter(row.outcome for row in rows)
+        found: Json = {
+            "execution_id": pool.latest and pool.latest.pk,
+            "execution_count": pool.execution_count,
+            "verdict": verdict,
+            **{f"{outcome}_count": outcomes[outcome] for outcome in ("pass", "fail", "error")},
+        }
+        failures = [] if verdict == "passed" else [f"It did not pass. {reason}"]
+        if self._has_baseline:
+            compared, fault = self._compare(failed=bool(failures))
+            found |= compared
+            failures += [fault] if fault and self.require_no_worse else []
+        return found, failures
+
+    @property
+    def _has_baseline(self) -> bool:
+        scored = (row.score is not None for row in self.baseline.rows(max))
+        return self.baseline.latest is not None and any(scored)
+
+    def _compare(self, *, failed: bool) -> tuple[Json, str]:
+        assert self.active
+        assert self.baseline.latest
+        try:
+            comparison = compare_results(
+                as_results(self.baseline.rows(max)),
+                as_results(self.candidate.rows(min)),
+                margin=self.margin,
+                baseline_name=f"revision {self.active.number}",
+                candidate_name=f"revision {self.revision.number}",
+            )
+        except Refused as error:
+            return {}, str(error)
+        found: Json = {
+            "baseline_id": self.baseline.latest.pk,
+            "comparison_verdict": comparison.verdict,
+            "comparison_summary": comparison.summary,
+        }
+        if comparison.verdict in ("better", "no_worse"):
+            return found, ""
+        if comparison.errors_could_hide_regression and self.require_no_worse:
+            errored = any(row.score is None for row in self.baseline.rows(max))
+            self.to_run += [self.active] if errored and not self._until(self.active) else []
+        # A wider margin would help none of these.
+        if failed or comparison.verdict == "worse" or comparison.errors_could_hide_regression:
+            return found, comparison.summary
+        return found, (
+            f"{comparison.summary} That does not rule out a drop of {self.margin:g} points: "
+            "add cases, or widen the margin."
+        )
+
+    def _lacking(self, revision: Revision, pool: Pool) -> Iterator[str]:
+        """Notes what the revision must run, and says why."""
+        is_active = revision != self.revision
+        which = f"{'the active revision,' if is_active else 'revision'} {revision.number}"
+        executions = self.eval_run.executions.filter(revision=revision)
+        # Scoring all of the active revision's history again would be dear, and add little.
+        stale = [e for e in pool.to_rescore if not e.partial][-1:] if is_active else pool.to_rescore
+        must_run = not pool.ran_in_full or (not stale and (is_active or not pool.latest))
+        self.to_rescore += stale
+        self.to_run += [revision] if must_run and not self._until(revision) else []
+        if executions.unfinished().exists():
+            yield f"Its execution on {which}{',' * is_active} has not finished."
+        elif must_run and self._until(revision):
+            yield (
+                f"It had not run in full on {which}{',' * is_active} when newer code took the same "
+                "address or command, so running it now would compare the new code with itself. "
+                "Run it while the old code answers, and then add a revision for the new code."
+            )
+        elif must_run and pool.latest:
+            yield f"It ended only in errors on {which}. Run it again."
+        elif must_run and executions.full_runs().exists():
+            yield f"Its cases or scoring changed since it ran on {which}. Run it again."
+        elif must_run:
+            yield f"It has not run in full on {which}."
+        elif stale:
+            yield (
+                f"Its cases or scoring changed since it ran on {which}. "
+                f"Re-score the answers of {count(len(stale), 'execution')}."
+            )
+
+    def _until(self, revision: Revision) -> datetime | None:
+        """When the other revision took this one's address or command, if it did."""
+        other = self.active if revision == self.revision else self.revision
+        if other and other.number > revision.number and same_address(revision.spec, other.spec):
+            return other.created_at
+        return None
+
+    def _changes(self) -> list[str]:
+        """Since the last release, or since the revision was made if that is longer ago."""
+        releases = Release.objects.filter(agent=self.revision.agent_id).order_by("created_at")
+        released = releases.values_list("created_at", flat=True).last() or self.eval_run.created_at
+        return [
+            f"On {event.created_at:%Y-%m-%d}, {event.created_by} {event.detail['change']}."
+            for event in changes_since(self.eval_run, min(released, self.revision.created_at))
+        ]
 
 
-def _compare(
-    baseline: Execution, candidate: Execution, margin: float
-) -> tuple[dict[str, object], str]:
-    try:
-        comparison = compare_full_runs(baseline, candidate, margin)
-    except Refused as error:
-        return {}, str(error)
-    found: dict[str, object] = {
-        "baseline_id": baseline.pk,
-        "comparison_verdict": comparison.verdict,
-        "comparison_summary": comparison.summary,
-    }
-    if comparison.verdict in ("better", "no_worse"):
-        return found, ""
-    # A wider margin would help none of these.
-    failed = candidate.verdict != Execution.Verdict.PASSED
-    if failed or comparison.verdict == "worse" or comparison.errors_could_hide_regression:
-        return found, comparison.summary
-    advice = f"That does not rule out a drop of {margin:g} points: add cases, or widen the margin."
-    return found, f"{comparison.summary} {advice}"
-
-
-def _standing(eval_run: EvalRun, revision: Revision, cases: set[object]) -> Execution | None:
-    """The latest whole execution of the eval run as it is now. An earlier, luckier one is not."""
-    executions = eval_run.executions.filter(revision=revision).full_runs().order_by("-created_at")
-    for execution in executions[:LOOK_BACK]:
-        if _scored_as_now(execution, eval_run) and _cases_run(execution) == cases:
-            return execution
-    return None
-
-
-def _scored_as_now(execution: Execution, eval_run: EvalRun) -> bool:
-    then = execution.plan
-    now = then.model_copy(update={"options": eval_run.options})
-    judge = choose_judge(eval_run.project, eval_run.judge)
-    return (
-        then.scoring_digests == now.scoring_digests
-        and then.options.pass_threshold == now.options.pass_threshold
-        and then.options.repeats == now.options.repeats
-        and (execution.judge_id is None or judge is None or judge.pk == execution.judge_id)
-    )
-
-
-def _present_cases(eval_run: EvalRun) -> set[object]:
-    alive = TestCase.objects.filter(project=eval_run.project_id).alive()
-    rows = TestCase.objects.values_list("pk", "current__fingerprint", "current__content__must_pass")
-    return {
-        (pk, fingerprint, bool(must_pass))
-        for ids in batches(own_case_ids(eval_run, alive))
-        for pk, fingerprint, must_pass in rows.filter(pk__in=ids)
-    }
-
-
-def _cases_run(execution: Execution) -> set[object]:
-    rows = execution.results.filter(repeat=0)
-    return set(rows.values_list("case", "version__fingerprint", "must_pass"))
-
-
-def _why_missing(eval_run: EvalRun, revision: Revision, is_active: bool) -> str:
-    which = (
-        f"the active revision, {revision.number}" if is_active else f"revision {revision.number}"
-    )
-    executions = eval_run.executions.filter(revision=revision, partial=False)
-    if executions.unfinished().exists():
-        return f"Its execution on {which}{',' * is_active} has not finished."
-    if executions.full_runs().exists():
-        return f"Its cases or scoring changed since it ran on {which}. Run it again."
-    return f"It has not run in full on {which}."
+def gather(eval_run: EvalRun, revision: Revision, active: Revision | None) -> Evidence:
+    """With no rule to meet."""
+    return Assessor(eval_run, revision, active).evidence

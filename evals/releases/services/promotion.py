@@ -14,8 +14,9 @@ from evalplatform.lib.models import assign
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.stats.paired import check_margin
 from evals.executions.services.launch import launch
+from evals.executions.services.reruns import rescore
 from evals.models import EvalRun, Execution, PromotionRule
-from evals.releases.services.evidence import Evidence, gather
+from evals.releases.services.evidence import Assessor, Evidence
 
 TERMS = ("require_no_worse", "margin_points")
 
@@ -90,16 +91,20 @@ def required_by(rule: PromotionRule, actor: User) -> list[EvalRun]:
 def evidence_for(
     rule: PromotionRule, revision: Revision, active: Revision | None
 ) -> list[Evidence]:
-    return [
-        gather(
-            eval_run,
-            revision,
-            active,
-            require_no_worse=rule.require_no_worse,
-            margin=rule.margin_points,
-        )
-        for eval_run in rule.eval_runs.order_by("created_at")
-    ]
+    eval_runs = rule.eval_runs.order_by("created_at")
+    return [_assessor(rule, each, revision, active).evidence for each in eval_runs]
+
+
+def _assessor(
+    rule: PromotionRule, eval_run: EvalRun, revision: Revision, active: Revision | None
+) -> Assessor:
+    return Assessor(
+        eval_run,
+        revision,
+        active,
+        require_no_worse=rule.require_no_worse,
+        margin=rule.margin_points,
+    )
 
 
 def obstacles(actor: User, revision: Revision) -> list[str]:
@@ -129,15 +134,22 @@ def run_missing(*, actor: User, revision: Revision) -> list[Execution]:
     """Launch what the rule still lacks, on this revision and on the active one."""
     require_editable(actor, revision)
     require_evals(actor, revision.project)
-    lacking = {
-        evidence.eval_run_id: evidence.missing_revision_ids
-        for evidence in assess(actor=actor, revision=revision).evidence
-    }
-    launched = []
-    for eval_run in EvalRun.objects.editable_by(actor).filter(pk__in=list(filter(None, lacking))):
-        under_way = eval_run.executions.filter(partial=False).unfinished().values("revision")
-        missing = Revision.objects.filter(pk__in=lacking[eval_run.pk]).exclude(pk__in=under_way)
-        launched += [launch(actor=actor, eval_run=eval_run, revision=each) for each in missing]
+    launched: list[Execution] = []
+    rule, agent = rule_of(revision.agent), revision.agent
+    eval_runs = EvalRun.objects.editable_by(actor).filter(promotion_rules__agent=agent)
+    for eval_run in eval_runs if revision != agent.active_revision else ():
+        assert rule
+        needs = _assessor(rule, eval_run, revision, agent.active_revision)
+        busy = set(eval_run.executions.unfinished().values_list("revision", flat=True))
+        for execution in needs.to_rescore:
+            if execution.revision_id not in busy:
+                launched.append(rescore(actor=actor, execution=execution))
+        for each in needs.to_run:
+            if each.pk not in busy:
+                launched.append(launch(actor=actor, eval_run=eval_run, revision=each))
     if not launched:
-        raise Conflict("What the rule asks for has run, is under way, or is not yours to launch.")
+        raise Conflict(
+            "What the rule asks for has run, is under way, is not yours to launch, or needs old "
+            "code that is no longer at its address."
+        )
     return launched

@@ -132,8 +132,8 @@ def test_what_is_missing_is_named_and_launched_once(api, candidate):
     [
         (lambda run, _: TestCaseFactory(eval_set=run.eval_set), "cases or scoring changed"),
         (lambda *_: EvalRun.objects.update(functions=["contains"]), "cases or scoring changed"),
-        (lambda run, revision: finished(FAILS, run, revision), "did not pass"),
-        (lambda run, revision: finished(["error"] * 8, run, revision), "did not pass"),
+        (lambda run, revision: finished(FAILS, run, revision), "is worse"),
+        (lambda run, revision: finished(["error"] * 8, run, revision), "Errors could hide"),
     ],
     ids=["a new case", "other scoring", "a later failure", "only errors"],
 )
