@@ -55,15 +55,16 @@ def save_cases(
     cases: Sequence[Case],
     replace: bool = False,
     sources: Mapping[str, Row] | None = None,
+    prepared: Sequence[Row | None] = (),
 ) -> Saved:
     """Add cases, or update them by key. Only what changed gets a new version.
 
     With `replace` the set ends as just these cases, in this order. `sources` gives, by key, the
-    `source_` fields of cases that were made from transcripts.
+    `source_` fields of cases that were made from transcripts. `prepared` is from `prepare`.
     """
     size = lock_set(actor, eval_set)
     with audit_required(actor, eval_set.project_id):
-        return _save(actor, eval_set, assign_keys(cases), size, replace, sources)
+        return _save(actor, eval_set, assign_keys(cases), size, replace, sources, prepared)
 
 
 def _save(
@@ -73,6 +74,7 @@ def _save(
     size: tuple[int, int],
     replace: bool,
     sources: Mapping[str, Row] | None,
+    prepared: Sequence[Row | None],
 ) -> Saved:
     count, position = size
     stored = _stored_by_key(actor, eval_set, [storable_text(case.key) for case in cases])
@@ -81,7 +83,7 @@ def _save(
     writer = CaseWriter(actor, eval_set.project, len(cases), eval_set_id=eval_set.pk)
     saved = Saved()
     for index, case in enumerate(cases):
-        columns = columns_of(eval_set.project, case)
+        columns = (prepared and prepared[index]) or columns_of(eval_set.project, case)
         old = stored.pop(storable_text(case.key), None)
         if old is None:
             place = index if replace else position + saved.added
@@ -103,6 +105,16 @@ def _save(
     if saved.added or saved.changed or saved.removed:
         eval_set.save(update_fields=["updated_at"])
     return saved
+
+
+def prepare(project: Project, cases: Sequence[Case]) -> list[Row | None]:
+    """Check and hash cases before a transaction begins, which on SQLite stops all other writers."""
+    return [None if _stores_a_key(case) else columns_of(project, case) for case in cases]
+
+
+def _stores_a_key(case: Case) -> bool:
+    """Sealing a webhook's address does."""
+    return any(spec.id == "webhook" for spec in case.functions)
 
 
 def count_changes(
@@ -127,9 +139,7 @@ def count_changes(
 
 
 def _digest_if_saved(project: Project, case: Case) -> str:
-    # Sealing a webhook's address stores its key.
-    seals = any(spec.id == "webhook" for spec in case.functions)
-    with rolled_back() if seals else nullcontext():
+    with rolled_back() if _stores_a_key(case) else nullcontext():
         return str(columns_of(project, case)["digest"])
 
 

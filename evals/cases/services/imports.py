@@ -12,7 +12,7 @@ from evalplatform_sdk.files.reader import CaseFile
 from evalplatform_sdk.files.set_writer import shown_input
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.wording import count, quote
-from evals.cases.services.batches import Saved, count_changes, save_cases
+from evals.cases.services.batches import Saved, count_changes, prepare, save_cases
 from evals.cases.services.sets import ensure_set, set_named
 from evals.models import EvalSet
 
@@ -73,10 +73,13 @@ def import_cases(
         require_visible(actor, into, project)
     if dry_run:
         return _dry_run(actor, project, into, found, replace)
+    prepared = prepare(project, found.cases)
     with transaction.atomic():
         if isinstance(into, str):
             into = ensure_set(actor=actor, project=project, name=into)
-        saved = save_cases(actor=actor, eval_set=into, cases=found.cases, replace=replace)
+        saved = save_cases(
+            actor=actor, eval_set=into, cases=found.cases, replace=replace, prepared=prepared
+        )
         imported = Imported(found, into.name, into, saved, dry_run=False)
         audit(actor, project.pk, "set.imported", into, **imported.counts)
     return imported

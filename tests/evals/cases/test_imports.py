@@ -126,3 +126,15 @@ def test_exporting_a_stored_set_and_importing_it_again_changes_nothing(
         file = export_set(actor=editor, eval_set=eval_set, format=format)
         again = bring(b"".join(file.chunks), file.filename, into=eval_set, replace=True)
         assert again.counts == {"added": 0, "changed": 0, "unchanged": len(cases), "removed": 0}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_cases_are_checked_and_hashed_before_other_writers_must_wait(bring, monkeypatch):
+    columns, locked = CaseVersion.columns, []
+    monkeypatch.setattr(
+        CaseVersion,
+        "columns",
+        lambda case: locked.append(connection.in_atomic_block) or columns(case),
+    )
+    bring(FIRST)
+    assert locked == [False] * 3
