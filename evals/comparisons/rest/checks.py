@@ -19,11 +19,13 @@ from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.decision import CheckedCase, Decision
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services import checks
+from evals.comparisons.services.checks.reports import agent_spec, check_report
 from evals.models import AcceptedBreak, Check, EvalRun, Execution
 from evals.suites.rest import SuiteRunOutput
 
@@ -139,6 +141,13 @@ class SuiteCheckOutput(CheckDetailOutput):
         fields = [*CheckDetailOutput.Meta.fields, "warnings"]
 
 
+class RecordingOutput(SuiteRunOutput):
+    agent_spec = ValueField(Json, help_text="The agent without its keys, for a baseline file.")
+
+    class Meta(SuiteRunOutput.Meta):
+        fields = [*SuiteRunOutput.Meta.fields, "agent_spec"]
+
+
 class CheckFilter(RecordFilter):
     eval_run_id = UUIDFilter("eval_run")
     revision_id = UUIDFilter("revision")
@@ -197,7 +206,7 @@ class CheckViewSet(ReadableViewSet):
         check.warnings = warnings
         return self.show(check, 201, SuiteCheckOutput)
 
-    @extend_schema(request=RecordBody, responses={201: SuiteRunOutput})
+    @extend_schema(request=RecordBody, responses={201: RecordingOutput})
     @action(["POST"], detail=False)
     def record(self, request: Request, **path: Any) -> Response:
         """Upsert a suite and run each case five times. The execution can serve as a baseline."""
@@ -211,7 +220,15 @@ class CheckViewSet(ReadableViewSet):
             warn=warnings.append,
         )
         execution.overwritten, execution.baseline_id = warnings, None
-        return self.show(execution, 201, SuiteRunOutput)
+        execution.agent_spec = agent_spec(actor=self.actor, revision=execution.revision)
+        return self.show(execution, 201, RecordingOutput)
+
+    @extend_schema(responses=CheckReport)
+    @action(["GET"], detail=True)
+    def report(self, request: Request, **path: Any) -> Response:
+        """What `evalplatform check` prints: cases with their inputs, and the agent's changes."""
+        report = check_report(actor=self.actor, check=self.get_object())
+        return Response(report.model_dump(mode="json"))
 
     @extend_schema(request=AcceptBody, responses=CheckDetailOutput)
     @action(["POST"], detail=True)

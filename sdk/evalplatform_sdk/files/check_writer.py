@@ -11,7 +11,6 @@ from evalplatform_sdk.stats.markdown import ROWS_SHOWN, code_span, folded, rows_
 
 MARKS = {"ship": "✅", "hold": "❌", "undecided": "⚠️"}
 DECISION_OUTCOMES: dict[str, Outcome] = {"ship": "pass", "hold": "fail", "undecided": "error"}
-STATE_OUTCOMES: dict[str, Outcome] = {"broken": "fail", "flaky": "pass"}
 PLAIN_WORD = re.compile(r"\(?(?!www\.)[^\W_]+([-'.,][^\W_]+)*%?\)?[.,:;]?", re.I)
 
 
@@ -47,10 +46,11 @@ def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
     asked, reason = first.input[:SHOWN_IN_JUNIT], first.reason[:SHOWN_IN_JUNIT]
     message = f"{case.state.title()}: {after} (baseline: {before}). {reason}".strip()
     is_flaky = case.state == "flaky"
+    otherwise: Outcome = "pass" if is_flaky and case.passes else "skipped"
     return JUnitCase(
         name=case.key,
         classname=f"{report.name} (flaky)" if is_flaky else "",
-        outcome=STATE_OUTCOMES.get(case.state, "skipped"),
+        outcome="fail" if case.state == "broken" else otherwise,
         message=message,
         details=asked and f"Input: {asked}",
         warning=message if is_flaky else "",

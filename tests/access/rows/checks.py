@@ -31,6 +31,7 @@ ROWS = [
     Row("POST", f"{P}/check/record", EDITORS, body={"suite": SUITE}),
     Row("GET", f"{P}/check", MEMBERS),
     Row("GET", CHECK, READERS),
+    Row("GET", f"{CHECK}/report", READERS),
     Row("POST", f"{CHECK}/accept", WRITERS, body={"case": "{case_key}", "reason": "Intended."}),
     # It has completed, so even those who may are told that it is too late.
     Row("POST", f"{CHECK}/cancel", WRITERS, status=409),

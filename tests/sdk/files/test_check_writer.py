@@ -32,12 +32,14 @@ def marks(report):
 def test_only_broken_cases_fail_and_only_cases_that_work_pass():
     before = dict.fromkeys(["steady", "broke", "meant", "doubt", "noisy"], "ppppp")
     first = {"steady": "ppp", "noisy": "pfp"}
-    first |= dict.fromkeys(["broke", "meant", "doubt", "never", "new"], "fff")
-    report = report_of(before | {"never": "fffff"}, first, {"broke": "f" * 30}, ["meant"])
+    first |= dict.fromkeys(["broke", "meant", "doubt", "never", "new", "unlucky"], "fff")
+    before |= {"never": "fffff", "unlucky": "ppfff"}
+    report = report_of(before, first, {"broke": "f" * 30}, ["meant"])
 
     assert marks(report) == {
         "steady": [],
         "noisy": ["system-out"],
+        "unlucky": ["skipped", "system-out"],
         "broke": ["failure"],
         **{key: ["skipped"] for key in ("meant", "doubt", "never", "new")},
     }
