@@ -10,6 +10,7 @@ from agents.models import Agent
 from agents.services.language_models import adopt_first_judge
 from evalplatform.accounts.models import Project, RightsMode, RoleName, User
 from evalplatform.accounts.services.access import (
+    lock_to_change,
     require_editable,
     require_evals,
     require_manager,
@@ -44,9 +45,7 @@ def create_eval_run(
 
 @transaction.atomic
 def update_eval_run(*, actor: User, eval_run: EvalRun, **changes: Any) -> EvalRun:
-    require_editable(actor, eval_run)
-    # Start from the stored row, so that a stale copy cannot undo a change to its sharing.
-    eval_run.refresh_from_db(from_queryset=EvalRun.objects.select_for_update(no_key=True))
+    lock_to_change(actor, eval_run)
     agent = changes.get("agent")
     if agent and agent.pk != eval_run.agent_id and EvalRun.objects.required().contains(eval_run):
         raise Conflict(

@@ -60,7 +60,7 @@ class Release(ProjectRecord):
     # Whether the agent had a promotion rule.
     guarded = models.BooleanField(default=False)
     override_reason = TextField(blank=True)
-    # Copied, so that it outlives the executions. `services.guarding.releases` says who sees what.
+    # Copied, so that it outlives the executions. `releases.services.releases` says who sees what.
     evidence = JsonField(default=list, blank=True)
 
     objects = OfAgentQuerySet.as_manager()

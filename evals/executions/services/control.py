@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from agents.models import Agent
 from evalplatform.accounts.models import User
-from evalplatform.accounts.services.access import find, require_editable
+from evalplatform.accounts.services.access import find, lock_to_change
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Conflict, NotEvaluable
@@ -27,7 +27,7 @@ Status, State = Execution.Status, JobResult.State
 @transaction.atomic
 def pause(*, actor: User, execution: Execution) -> Execution:
     """Cases that are running finish and are saved. No other starts."""
-    _take(actor, execution)
+    lock_to_change(actor, execution)
     if execution.status != Status.PAUSED:
         if execution.status not in Execution.RUNNABLE:
             raise Conflict(f"The execution is {execution.status}, so it cannot be paused.")
@@ -50,7 +50,7 @@ def pause_restored() -> str:
 @transaction.atomic
 def cancel(*, actor: User, execution: Execution) -> Execution:
     """Saved results stay. Cases that are running are broken off."""
-    _take(actor, execution)
+    lock_to_change(actor, execution)
     if execution.status == Status.CANCELLED:
         return execution
     if execution.status == Status.COMPLETED:
@@ -77,7 +77,7 @@ def resume(
     command line passes `local`, and drains the execution itself.
     """
     with transaction.atomic():
-        _take(actor, execution)
+        lock_to_change(actor, execution)
         find(Agent.objects.ever_visible_to(actor), execution.agent_id)
         if execution.needs_environment and not local:
             raise NotEvaluable(
@@ -128,7 +128,7 @@ def _reset_errors(execution: Execution, retry_unsafe: bool) -> None:
 
 @transaction.atomic
 def delete_execution(*, actor: User, execution: Execution) -> None:
-    _take(actor, execution)
+    lock_to_change(actor, execution)
     if execution.status in Execution.RUNNABLE:
         raise Conflict("The execution is running. Cancel it first.")
     is_required = EvalRun.objects.required().filter(executions=execution).exists()
@@ -139,8 +139,3 @@ def delete_execution(*, actor: User, execution: Execution) -> None:
         )
     audit(actor, execution.project_id, "execution.deleted", execution)
     erase_execution(execution)
-
-
-def _take(actor: User, execution: Execution) -> None:
-    require_editable(actor, execution)
-    execution.refresh_from_db(from_queryset=Execution.objects.select_for_update(no_key=True))

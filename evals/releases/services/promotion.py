@@ -56,8 +56,8 @@ def set_rule(
     check_margin(rule.margin_points)
     rule.save()
     if eval_runs is not None:
-        if foreign := [each for each in eval_runs if each.agent_id != agent.pk]:
-            raise Invalid(f"eval_run_ids: {foreign[0]} tests another agent.", field="eval_run_ids")
+        if others := [each for each in eval_runs if each.agent_id != agent.pk]:
+            raise Invalid(f"eval_run_ids: {others[0]} tests another agent.", field="eval_run_ids")
         rule.eval_runs.set(eval_runs)
     if not (names := [str(eval_run) for eval_run in rule.eval_runs.all()]):
         raise Invalid("eval_run_ids: Name at least one eval run.", field="eval_run_ids")
