@@ -7,13 +7,14 @@ from django.db.models import F
 from evalplatform.lib.batches import batches
 from evalplatform.lib.bulk import update_rows
 from evalplatform_sdk.lib.values import digest
-from evalplatform_sdk.stats.paired import check_margin
 from evalplatform_sdk.stats.pairing import Result, by_case, same_test
 from evalplatform_sdk.stats.sequential import Bounds, StopRule, pass_rate_bounds
 from evals.models import Execution, JobResult
 
 
-def allow_early_stop(execution: Execution, baseline: Iterable[Result], margin: float) -> None:
+def allow_early_stop(
+    execution: Execution, baseline: Iterable[Result], margin: float | None
+) -> None:
     """Call it in the transaction that launches the execution, before any case can start."""
     before = by_case(baseline)
 
@@ -25,7 +26,7 @@ def allow_early_stop(execution: Execution, baseline: Iterable[Result], margin: f
     _shuffle(execution)
     cases = execution.results.filter(repeat=0).in_order()
     rule = StopRule(
-        margin=check_margin(margin),
+        margin=margin,
         baseline=[bounds(*case) for case in cases.values_list("case__key", "version__fingerprint")],
     )
     execution.plan = execution.plan.model_copy(update={"stop_rule": rule})

@@ -15,8 +15,8 @@ from evalplatform_sdk.scoring.protocol import BEST
 BETS = (0.05, 0.1, 0.2, 0.4, 0.7)
 # By Ville's inequality, a false claim gets this much evidence at most once in as many comparisons.
 VERDICT_EVIDENCE = 40
-# A whole run knows for certain whether it reached its threshold, so far more is asked here.
-THRESHOLD_EVIDENCE = 1000
+# For what has no error rate to spare: an execution's threshold, and a check's hold.
+STRONG_EVIDENCE = 1000
 
 # A case's pass rate with its errors as fails, and with them as passes.
 Bounds = tuple[float, float]
@@ -26,8 +26,8 @@ StopVerdict = Literal["worse", "no_worse"]
 class StopRule(Value):
     """What an execution needs in order to stop early."""
 
-    # In points.
-    margin: float
+    # In points. None for a check, which stops only at `worse`: a skipped case may be broken.
+    margin: float | None
     # For each case in the order run. None where the baseline does not have the same case.
     baseline: list[Bounds | None]
 
@@ -70,9 +70,9 @@ class SequentialTest:
     def __init__(self, rule: StopRule, rules: Rules) -> None:
         self.cases = 0
         self._rule, self._rules = rule, rules
-        self._worse = MeanAboveZero(VERDICT_EVIDENCE)
+        self._worse = MeanAboveZero(STRONG_EVIDENCE if rule.margin is None else VERDICT_EVIDENCE)
         self._no_worse = MeanAboveZero(VERDICT_EVIDENCE)
-        self._reaches = MeanAboveZero(THRESHOLD_EVIDENCE)
+        self._reaches = MeanAboveZero(STRONG_EVIDENCE)
 
     @property
     def verdict(self) -> StopVerdict | None:
@@ -88,7 +88,8 @@ class SequentialTest:
         if before:
             low, high = pass_rate_bounds([row.outcome for row in repeats])
             self._worse.add(before[0] - high)
-            self._no_worse.add(low - before[1] + self._rule.margin / 100)
+            if self._rule.margin is not None:
+                self._no_worse.add(low - before[1] + self._rule.margin / 100)
         # A sample speaks for an average, but not for a median or a sum.
         if self._rules.scoring_method == "AVERAGE":
             rows = map(at_lowest, repeats) if self._rules.require_all else repeats

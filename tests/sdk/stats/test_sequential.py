@@ -47,6 +47,12 @@ def test_it_stops_only_on_scored_evidence(before, after, rules, expected):
     assert verdict(before * 400, after * 400, **rules) == expected
 
 
+def test_a_check_stops_only_at_worse_and_asks_for_more_evidence():
+    assert verdict("p" * 2000, "p" * 2000, margin=None) is None
+    assert [verdict("p" * 12, "f" * 12, margin) for margin in (5, None)] == ["worse", None]
+    assert verdict("p" * 20, "f" * 20, margin=None) == "worse"
+
+
 def test_a_margin_of_zero_is_never_met_by_an_unchanged_agent():
     assert verdict("p" * 2000, "p" * 2000, margin=0) is None
 

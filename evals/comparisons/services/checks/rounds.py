@@ -19,6 +19,7 @@ from evalplatform_sdk.stats import check_steps
 from evalplatform_sdk.stats.check_steps import CONFIRMING_RUNS, Batch
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, NAMED, Decision, decide
 from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.sequential import EarlyStop
 from evalplatform_sdk.stats.wording import count, one_line
 from evals.comparisons.services.checks.baselines import can_run
 from evals.comparisons.services.checks.reruns import launch_rerun
@@ -27,6 +28,7 @@ from evals.models import Check, CheckRerun, Execution, JobResult
 
 Purpose, Status = CheckRerun.Purpose, Execution.Status
 
+SKIPPED = "It stopped early, and the cases that it skipped may be broken. Start a new check."
 HOW_TO_RECORD = (
     "To record one, run `evalplatform check SUITE --record FILE`, or the eval run with "
     f"{BASELINE_RUNS} repeats, while the old version is in place."
@@ -91,12 +93,19 @@ def _step(check: Check) -> None:
     check.save()
     if decision.decision == "hold" and check.stop_early:
         left = count(len(decision.reruns), "suspect")
-        saved = f"Stopped early, which saved the reruns of {left}."
-        _finish(check, decision, saved if decision.reruns else "")
+        saved = f"Stopped early, which saved the reruns of {left}." if decision.reruns else ""
+        _finish(check, decision, _first_runs_saved(check) or saved)
     elif decision.reruns:
         launch_rerun(check, Purpose.SUSPECTS, check.revision, check_steps.next_reruns(decision))
     elif not _run_broken_on_baseline(check, decision):
         _finish(check, decision)
+
+
+def _first_runs_saved(check: Check) -> str:
+    candidate = Execution.objects.get(pk=check.candidate_id)
+    if not (stop := candidate.early_stop):
+        return ""
+    return EarlyStop.model_validate(stop).describe(candidate.summary["case_count"], candidate.cost)
 
 
 def _retry_errors(check: Check) -> bool:
@@ -146,9 +155,13 @@ def _decide(check: Check) -> Decision:
     candidate, baseline = Execution.objects.get(pk=check.candidate_id), _baseline(check)
     reason = candidate.summary.get("reason", "")
     unclear = reason if candidate.verdict == Execution.Verdict.INCONCLUSIVE else ""
+    first = _results([candidate.pk])
+    if candidate.early_stop:
+        run = {result.key for result in first}
+        baseline, unclear = [result for result in baseline if result.key in run], SKIPPED
     decision = decide(
         baseline,
-        _results([candidate.pk]),
+        first,
         _reruns(check, Purpose.SUSPECTS),
         accepted=set(check.accepted_breaks.values_list("case_key", flat=True)),
         failure=reason if candidate.verdict == Execution.Verdict.FAILED else "",
