@@ -16,7 +16,7 @@ from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import release
 from evals.executions.services.budgets import set_budget, set_monthly_budget
-from evals.models import EvalRun, Execution, JobResult
+from evals.models import Check, EvalRun, Execution, JobResult
 from evals.models.deletion import erase_execution, erase_unused_transcripts
 
 __all__ = ["cancel", "delete_execution", "pause", "resume", "set_budget", "set_monthly_budget"]
@@ -131,6 +131,11 @@ def delete_execution(*, actor: User, execution: Execution) -> None:
     lock_to_change(actor, execution)
     if execution.status in Execution.RUNNABLE:
         raise Conflict("The execution is running. Cancel it first.")
+    if check := Check.objects.involving(execution).first():
+        if check.candidate_id != execution.pk:
+            raise Conflict(f"The execution belongs to {check}. Delete that check's first runs.")
+        if not check.finished_at:
+            raise Conflict("Its check has not ended. Cancel that first.")
     is_required = EvalRun.objects.required().filter(executions=execution).exists()
     if is_required and execution.results.exclude(outcome="", tries=0).exists():
         raise Conflict(

@@ -1,6 +1,7 @@
 import pytest
 from django.db.models import Sum
 
+from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import AuditEvent
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evals.comparisons.services import check_events, checks
@@ -316,6 +317,18 @@ def test_a_schedule_keeps_holding_the_active_revision_while_it_is_broken(
     api.post(f"schedule/{schedule}/run")
     run_one_job()
     assert Schedule.objects.get().ticks.running().count() == 1
+
+
+def test_a_revision_that_was_just_activated_is_checked_against_the_one_it_replaced(
+    chat, desk, editor
+):
+    eval_run, revision = chat
+    replaced = eval_run.agent.active_revision
+    activate_revision(actor=editor, revision=revision)
+    desk.wrong = {("new", "Question 1")}
+    for _ in range(2):
+        check = checked(*chat)
+        assert (check.figures()["broken"], check.baseline_revision) == (["case-1"], replaced)
 
 
 def test_hidden_cases_never_ship_and_hide_the_check_that_names_them(chat, editor, admin, project):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from agents.models import Revision
 from evalplatform.accounts.models import User
@@ -44,23 +44,39 @@ def read_baseline(actor: User, named: Execution | Side | None, candidate: Execut
     return Baseline(side.results, execution, execution and execution.revision, tuple(obstacles))
 
 
+def default_revision(eval_run: EvalRun, revision: Revision) -> Revision | None:
+    """The active one or, for an active revision with no runs of its own, the one it replaced."""
+    agent = eval_run.agent
+    if revision.pk != agent.active_revision_id or _trusted(eval_run, revision).exists():
+        return agent.active_revision
+    release = agent.releases.filter(revision=revision).order_by("created_at").last()
+    return (release and release.previous) or revision
+
+
 def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list[Execution]:
-    """The active revision's that may stand as a baseline for `revision`, the best first."""
-    active = eval_run.agent.active_revision_id
-    is_full_run = Q(partial=False) | Q(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
-    own = eval_run.executions.filter(
-        is_full_run, revision=active, status=Execution.Status.COMPLETED
-    )
-    # Else a break would be reported once, and then be the baseline.
-    not_shipped = eval_run.checks.exclude(decision=Check.Outcome.SHIP).exclude(baseline_tallies={})
-    ids = not_shipped.values("candidate")
-    sound = own.exclude(pk__in=ids).exclude(kind=Execution.Kind.RESCORE, source__in=ids)
-    for executions in (sound,) if revision.pk == active else (sound, own):
+    """Those that may stand as a baseline for `revision`, the best first."""
+    baseline = default_revision(eval_run, revision)
+    fallback = [] if baseline == revision else [_completed(eval_run, baseline)]
+    for executions in (_trusted(eval_run, baseline), *fallback):
         latest = executions.order_by("-created_at")[:LOOKBACK]
         if alike := [each for each in latest if each.plan.scoring_digests == plan.scoring_digests]:
             # Recorded answers are the same in every execution.
             return alike[:1] if alike[0].plan.agent.is_recorded else alike
     return []
+
+
+def _completed(eval_run: EvalRun, revision: Revision | None) -> QuerySet[Execution]:
+    is_full_run = Q(partial=False) | Q(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
+    completed = eval_run.executions.filter(status=Execution.Status.COMPLETED)
+    return completed.filter(is_full_run, revision=revision)
+
+
+def _trusted(eval_run: EvalRun, revision: Revision | None) -> QuerySet[Execution]:
+    """Without checks that did not ship: else a break is reported once, and then is the baseline."""
+    compared = eval_run.checks.exclude(baseline_tallies={}, baseline=None)
+    ids = compared.exclude(decision=Check.Outcome.SHIP).values("candidate")
+    own = _completed(eval_run, revision).exclude(pk__in=ids)
+    return own.exclude(kind=Execution.Kind.RESCORE, source__in=ids)
 
 
 def can_run(baseline: Revision | None, candidate: Revision, *, local: bool) -> bool:
@@ -94,7 +110,7 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
                 counted.add(answer)
                 runs[result.key] += result.outcome in ("pass", "fail")
                 results.append(result)
-    revision = eval_run.agent.active_revision
+    revision = default_revision(eval_run, candidate.revision)
     if 2 * len(runs) < len(fingerprints):
         return Baseline([], revision=revision)
     edited_or_removed = [result for key, result in others.items() if key not in runs]
