@@ -1,6 +1,8 @@
 """Writes a database of this release, and what it holds: python -m tests.upgrade.freeze
 
 Run it once for a release that adds migrations. The files of earlier releases never change.
+Beside them are other things that 0.1.0 itself wrote: a backup of that database, its two API
+descriptions, and a small database with the jobs that it had queued.
 """
 
 import json

@@ -92,6 +92,18 @@ def test_ctrl_c_pauses_it_and_resume_decides(place, model):
     assert (figures["broken"], figures["runs"]) == (["2"], len(model.requests))
 
 
+def test_it_pauses_at_its_budget_and_stops_early_once_that_is_raised(embedded, model):
+    old, _ = suites(embedded, model)
+    embedded.run("check", old, "--record", "base.jsonl", check=0)
+    _, new = suites(embedded, model, max_tokens=50, concurrency=1)
+
+    paused = embedded.json("check", new, "--baseline", "base.jsonl", "--stop-early", check=3)
+    assert (paused["status"], paused["decision"]) == ("paused", "undecided")
+
+    held = embedded.json("resume", paused["id"][:8], "--max-tokens", 10_000, check=1)
+    assert (held["runs"], "Stopped early" in held["summary"]) == (18, True)
+
+
 def test_a_case_that_called_a_tool_is_rerun_only_with_the_users_word(embedded):
     (embedded.folder / "agent.py").write_text(REFUNDING)
     agent = {"name": "desk", "kind": "command", "run": ["python3", "-S", "agent.py"]}
