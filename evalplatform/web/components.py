@@ -29,6 +29,12 @@ BADGES = {
     "no_worse": ("No worse", "pass", "equal"),
     "worse": ("Worse", "fail", "fall"),
     "regressed": ("Broke", "fail", "fall"),
+    "ship": ("Ship", "pass", "check"),
+    "hold": ("Hold", "fail", "x"),
+    "undecided": ("Undecided", "warn", "question"),
+    "checking": ("Checking", "info", "clock"),
+    # It met its threshold, which does not show that nothing broke.
+    "unchecked": ("Passed", "neutral", "check"),
     "pending": ("Queued", "neutral", "clock"),
     "waiting": ("Waiting", "neutral", "clock"),
     "running": ("Running", "info", "loader"),

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
 
 from agents.models import Revision
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
@@ -93,7 +94,7 @@ class Check(ProjectRecord):
         return f"Check {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return f"/checks/{self.pk}"
+        return reverse("check", args=[self.pk])
 
     @property
     def executions(self) -> ExecutionQuerySet:

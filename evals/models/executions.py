@@ -40,9 +40,15 @@ class ExecutionQuerySet(ScopedQuerySet["Execution"]):
         return self.filter(status=Execution.Status.COMPLETED, partial=False)
 
     def for_lists(self) -> Self:
-        """With the revision's name and the mark of a regression, and without what is bulky."""
-        named = self.select_related("revision").annotate(worse_than=F("summary__worse_than"))
-        return named.defer("summary", "revision__content", *Execution.BULKY)
+        """With what a badge needs and the revision's name, and without what is bulky."""
+        marked = self.for_badges().annotate(worse_than=F("summary__worse_than"))
+        return marked.defer("summary", "revision__content", *Execution.BULKY)
+
+    def for_badges(self) -> Self:
+        return self.select_related("revision").annotate(
+            decision=F("as_candidate__decision"),
+            is_unreleased=Q(revision__number__gt=F("agent__active_revision__number")),
+        )
 
 
 class Execution(ProjectRecord):
@@ -156,6 +162,17 @@ class Execution(ProjectRecord):
     def worse_than(self) -> Json | None:
         """The `id` and `revision` number of its baseline, if it was worse when it ended."""
         return self.summary.get("worse_than")
+
+    @cached_property
+    def decision(self) -> str | None:
+        """That of the check whose first runs it is, if any."""
+        return self.as_candidate.decision if hasattr(self, "as_candidate") else None
+
+    @cached_property
+    def is_unreleased(self) -> bool:
+        """Its revision is newer than the active one."""
+        active = self.agent.active_revision
+        return active is not None and self.revision.number > active.number
 
     @property
     def early_stop(self) -> Json | None:

@@ -43,18 +43,23 @@ class Shop:
         return chat_reply("It is done." if right else "It is <img src=x> gone.")
 
 
-def shop_executions(owner, project, url):
-    """Against `Shop`: seven refunds break, nine thanks are fixed, and one case stumbles once."""
-    tools = [{"name": name, "reply": "ok"} for name in ("look_up", "refund")]
+def shop_revisions(owner, project, url, refunds=7, refund=None):
+    """Against `Shop`: the refunds break, nine thanks are fixed, and one case stumbles once."""
+    tools = [{"name": "look_up", "reply": "ok"}, {"name": "refund"} | (refund or {"reply": "ok"})]
     spec = {"instruction": "Be careful with money.", "tools": tools}
     agent = AgentFactory(project=project, created_by=owner, revision__url=url, revision__spec=spec)
     spec = spec | {"instruction": "Be generous with money."}
     generous = RevisionFactory(agent=agent, url=url, spec=spec)
     eval_run = EvalRunFactory(agent=agent, name="Support")
-    questions = [*(f"Refund {n}" for n in range(7)), *(f"Thanks {n}" for n in range(9))]
+    questions = [*(f"Refund {n}" for n in range(refunds)), *(f"Thanks {n}" for n in range(9))]
     for question in [*questions, "Where is it?"]:
         case = written(question, expected="It is done.", tags=[question.split()[0].lower()])
         TestCaseFactory(eval_set=eval_run.eval_set, key=question, case=case)
+    return eval_run, generous
+
+
+def shop_executions(owner, project, url):
+    eval_run, generous = shop_revisions(owner, project, url)
     executions = [launch(actor=owner, eval_run=eval_run, revision=r) for r in (None, generous)]
     jobs.run_all()
     for execution in executions:

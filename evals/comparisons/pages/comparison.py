@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from evalplatform.web import PageRequest, is_htmx, page, paginate
@@ -22,6 +22,7 @@ from evals.comparisons.pages.query import (
     repeat_in,
 )
 from evals.comparisons.services import changes, comparisons, rechecks
+from evals.comparisons.services.reports import export_comparison
 from evals.models import Execution, JobResult
 
 CASES_A_PAGE = 20
@@ -70,6 +71,12 @@ def compare_case(request: PageRequest) -> HttpResponse:
     return render(request, "comparisons/case.html", context)
 
 
+@page()
+def download(request: PageRequest) -> HttpResponseBase:
+    pair, margin = open_pair(request, request.GET), margin_in(request.GET)
+    return export_comparison(actor=request.user, **pair._asdict(), margin=margin).response()
+
+
 def _compare(request: PageRequest, pair: Pair) -> tuple[Comparison, Listing]:
     margin = margin_in(request.GET)
     sides = comparisons.read_sides(actor=request.user, **pair._asdict())
@@ -91,7 +98,6 @@ def _context(
     return {
         "pair": pair,
         "comparison": comparison,
-        "banner": _banner(comparison),
         "evidence": wording.evidence(comparison),
         "axis": Axis.holding([comparison], comparison.margin_points),
         "unchanged": comparison.paired - comparison.fixed - comparison.regressed,
@@ -106,12 +112,6 @@ def _context(
         "may_rescore": may_rescore,
         "may_recheck": may_rescore and editable.contains(pair.candidate),
     }
-
-
-def _banner(comparison: Comparison) -> str:
-    """Green is kept for a comparison that needs no second look."""
-    plain = comparison.verdict in ("worse", "inconclusive") or wording.is_reassuring(comparison)
-    return comparison.verdict if plain else "error"
 
 
 def _unpaired(

@@ -22,6 +22,8 @@ def mark_if_worse(execution_id: UUID) -> None:
     from evals.comparisons.services.comparisons import compare_full_runs, default_baseline
 
     suspects = Execution.objects.full_runs().filter(eval_run__isnull=False, fail_count__gt=0)
+    # A baseline that a check recorded would be compared with that check's candidate.
+    suspects = suspects.filter(as_rerun=None)
     execution = suspects.select_related("agent", "revision").filter(pk=execution_id).first()
     baseline = execution and default_baseline(actor=None, candidate=execution)
     if not (execution and baseline):

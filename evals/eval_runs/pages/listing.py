@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
+from evals.comparisons.services.headlines import of_trends
 from evals.executions.services.listing import latest_by, newest_first
 from evals.executions.services.trends import trend_of
 from evals.models import EvalRun, Execution, TestCase
@@ -39,12 +40,14 @@ def eval_run_list(request: PageRequest) -> HttpResponse:
 def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     actor, eval_run = request.user, open_eval_run(request, pk)
     executions = Execution.objects.filter(eval_run=eval_run)
+    trend = trend_of(executions)
     context = {
         "eval_run": eval_run,
         "options": eval_run.options,
         "size": TestCase.objects.visible_to(actor).filter(eval_set=eval_run.eval_set).count(),
         "executions": newest_first(executions)[:LISTED],
-        "trend": trend_of(executions),
+        "trend": trend,
+        "leading": trend and of_trends(actor, {pk: [trend]})[pk][0],
         "editable": EvalRun.objects.editable_by(actor).contains(eval_run),
         "managed": EvalRun.objects.managed_by(actor).contains(eval_run),
     }

@@ -52,7 +52,7 @@ class Cell:
 def history(*, actor: User, execution: Execution) -> list[Execution]:
     """The whole executions of the same work that led up to this one, and then this one."""
     earlier = peers(actor, execution).filter(created_at__lt=execution.created_at)
-    latest = earlier.select_related("revision").defer(*Execution.BULKY)[: COLUMNS - 1]
+    latest = earlier.for_badges().defer(*Execution.BULKY)[: COLUMNS - 1]
     return [*reversed(latest), execution]
 
 

@@ -38,16 +38,6 @@ def latest_by(column: str, executions: ExecutionQuerySet) -> dict[UUID, Executio
     return {getattr(execution, column): execution for execution in rows}
 
 
-def gravest_by_revision(executions: ExecutionQuerySet) -> dict[UUID, Execution]:
-    """Of a revision's latest execution of each piece of work, the one that says the worst."""
-    gravest: dict[UUID, Execution] = {}
-    latest = newest_first(latest_of_each(("revision_id", *WORK), executions))
-    # Of equals, an eval run's rate can be read against other revisions'. A lone replay's cannot.
-    for execution in sorted(latest, key=lambda each: (calm(each), not each.eval_run_id)):
-        gravest.setdefault(execution.revision_id, execution)
-    return gravest
-
-
 def calm(execution: Execution) -> int:
     """Sorts a failure first, then a regression, then no clear verdict, then a pass."""
     if execution.verdict == Execution.Verdict.FAILED:

@@ -19,6 +19,7 @@ from evals.models.results import JobResultQuerySet
 SECTIONS = {"fail": "Failed", "error": "Ended in an error", "pass": "Passed"}
 STYLES, ICONS = "console/console.css", "vendor/lucide/icons.svg"
 FONT_RULE = re.compile(r"@font-face \{.*?\}", re.S)
+SECTION_END, REPORT_END = b"</section>\n", b"</main>\n</body>\n</html>\n"
 
 
 def report_chunks(
@@ -27,26 +28,33 @@ def report_chunks(
     """Rendered a result at a time, from the console's own components."""
     counts = dict(results.order_by().values_list("outcome").annotate(Count("pk")))
     sections = [(o, title, counts[o]) for o, title in SECTIONS.items() if o in counts]
-    icons_elsewhere = f'<use href="{static(ICONS)}'
-
-    def rendered(template: str, **context: object) -> bytes:
-        html = get_template(f"executions/report/{template}.html").render(
-            {"execution": execution, **context}
-        )
-        return html.replace(icons_elsewhere, '<use href="').encode()
-
-    styles = FONT_RULE.sub("", _static_text(STYLES))
     left_out = execution.total_count - sum(counts.values())
-    yield rendered(
-        "top", styles=styles, icons=_static_text(ICONS), sections=sections, left_out=left_out
+    yield report_top(
+        "executions/report/top.html", execution=execution, sections=sections, left_out=left_out
     )
     for outcome, title, count in sections:
-        yield rendered("section", outcome=outcome, title=title, count=count)
+        yield report_part("components/report_section.html", name=outcome, title=title, count=count)
         section = results.filter(outcome=outcome)
         for record in result_records(execution, section, instruction=instruction):
-            yield rendered("result", record=record, **_details(record))
-        yield b"</section>\n"
-    yield b"</main>\n</body>\n</html>\n"
+            yield report_part(
+                "executions/report/result.html",
+                execution=execution,
+                record=record,
+                **_details(record),
+            )
+        yield SECTION_END
+    yield REPORT_END
+
+
+def report_top(template: str, *sheets: str, **context: object) -> bytes:
+    """The start of a file, from a template that extends report.html. `sheets` add styles."""
+    styles = FONT_RULE.sub("", "".join(map(_static_text, (STYLES, *sheets))))
+    return report_part(template, styles=styles, icons=_static_text(ICONS), **context)
+
+
+def report_part(template: str, **context: object) -> bytes:
+    html = get_template(template).render(context)
+    return html.replace(f'<use href="{static(ICONS)}', '<use href="').encode()
 
 
 def _details(record: Json) -> Json:

@@ -12,7 +12,7 @@ from django.db.models import F, Max, Q, QuerySet
 from agents.models import Agent, LanguageModel
 from evalplatform.accounts.models import Project, User
 from evals.executions.services.baselines import Scored, latest_answers_first
-from evals.executions.services.listing import WORK, calm, latest_of_each
+from evals.executions.services.listing import WORK, latest_of_each
 from evals.models import Execution, TestCase
 from evals.models.executions import ExecutionQuerySet
 
@@ -89,14 +89,22 @@ def trends(
 def trend_of(executions: ExecutionQuerySet) -> Trend | None:
     """The trend of one piece of work, given its executions."""
     latest = latest_of_each(WORK, executions.full_runs(), TREND_LENGTH)
-    points = _points(latest.select_related("revision").defer(*Execution.BULKY))
+    points = _points(latest.for_badges().defer(*Execution.BULKY))
     return _trend(points[:TREND_LENGTH]) if points else None
 
 
 def _points(executions: QuerySet[Execution]) -> list[Point]:
-    by_id = {execution.pk: execution for execution in executions}
-    scored = latest_answers_first(Execution.objects.filter(pk__in=list(by_id)))
-    return [Point(by_id[each.pk], each) for each in scored]
+    found = executions.annotate(baseline_of=F("as_rerun__parent__candidate"))
+    by_id = {execution.pk: execution for execution in found}
+    scored = list(latest_answers_first(Execution.objects.filter(pk__in=list(by_id))))
+    places = {each.pk: index for index, each in enumerate(scored)}
+
+    def place(each: Scored) -> tuple[int, bool]:
+        """A check records a missing baseline last, but it shows how things stood before."""
+        candidate = by_id[each.pk].baseline_of
+        return places.get(candidate, places[each.pk]), candidate is not None
+
+    return [Point(by_id[each.pk], each) for each in sorted(scored, key=place)]
 
 
 def _trend(newest_first: Sequence[Point]) -> Trend:
@@ -108,12 +116,6 @@ def _trend(newest_first: Sequence[Point]) -> Trend:
         if scored.scoring == scoring
     }
     return Trend(list(by_answers.values()))
-
-
-def leading(trends: Sequence[Trend]) -> Trend | None:
-    """The worst of the last evaluated revision's trends, so that a later pass hides no failure."""
-    own = (each for each in trends if each.latest.revision_id == trends[0].latest.revision_id)
-    return min(own, key=lambda each: calm(each.latest), default=None)
 
 
 def set_up(*, actor: User, project: Project) -> SetUp:

@@ -46,9 +46,19 @@ def state(record: Execution | JobResult) -> str:
 
 
 @register.filter
+def badge_state(execution: Execution) -> str:
+    """To pass a threshold does not show that a new revision broke nothing, so it is not green."""
+    own = state(execution)
+    if own != "passed" or execution.decision == "ship":
+        return own
+    return "unchecked" if execution.decision or execution.is_unreleased else own
+
+
+@register.filter
 def gravest_state(execution: Execution) -> str:
     """A pass that is a regression must not look like good news."""
-    return "worse" if execution.worse_than and state(execution) != "failed" else state(execution)
+    own = badge_state(execution)
+    return "worse" if execution.worse_than and own != "failed" else own
 
 
 @register.filter

@@ -10,8 +10,9 @@ from agents.models import Agent, Revision
 from agents.pages.editing import open_revision
 from evalplatform.accounts.services.access import find
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
+from evals.comparisons.services import headlines
 from evals.executions.services import trends as overview
-from evals.executions.services.listing import gravest_by_revision, newest_first
+from evals.executions.services.listing import newest_first
 from evals.models import EvalRun, Execution
 
 LISTED = 10
@@ -25,8 +26,11 @@ def agent_list(request: PageRequest) -> HttpResponse:
     rows = agents.select_related("active_revision__llm_model").defer("active_revision__content")
     shown = paginate(request, rows.annotate(revised=Count("revisions")).order_by("name", "pk"))
     trends = overview.trends(actor=request.user, agents=list(shown))
-    leading = [(agent, overview.leading(trends[agent.pk])) for agent in shown]
-    context = {"page": shown, "rows": [(agent, trend and trend.latest) for agent, trend in leading]}
+    by_agent = headlines.of_trends(request.user, trends)
+    context = {
+        "page": shown,
+        "rows": [(each, headlines.leading(by_agent[each.pk])) for each in shown],
+    }
     return render(request, "overview/agents/list.html", context)
 
 
@@ -37,15 +41,14 @@ def agent_detail(request: PageRequest, pk: UUID) -> HttpResponse:
     agent = open_record(request, agents, pk)
     revisions = agent.revisions.select_related("created_by").defer("content").order_by("-number")
     shown = paginate(request, revisions, 20)
-    whole = Execution.objects.visible_to(request.user).full_runs()
-    latest = gravest_by_revision(whole.filter(revision__in=list(shown)))
-    trends = overview.trends(actor=actor, agents=[agent], summaries=True)[agent.pk]
+    by_revision = headlines.of_revisions(actor, list(shown))
+    trends = overview.trends(actor=actor, agents=[agent], summaries=True)
     context = {
         "agent": agent,
         "page": shown,
-        "revisions": [(revision, latest.get(revision.pk)) for revision in shown],
-        "trends": trends,
-        "leading": overview.leading(trends),
+        "revisions": [(revision, headlines.worst(by_revision[revision.pk])) for revision in shown],
+        "trends": trends[agent.pk],
+        "leading": headlines.leading(headlines.of_trends(actor, trends)[agent.pk]),
         "eval_runs": EvalRun.objects.visible_to(actor).filter(agent=agent).order_by("name"),
         "editable": Agent.objects.editable_by(actor).contains(agent),
         "managed": Agent.objects.managed_by(actor).contains(agent),
@@ -64,6 +67,7 @@ def revision_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "revision": revision,
         "agent": agent,
         "spec": revision.spec,
+        "leading": headlines.worst(headlines.of_revisions(actor, [revision])[revision.pk]),
         "against": find(others, chosen) if chosen else _before(revision),
         "others": others.defer("content")[:CHOICES],
         "executions": newest_first(executions)[:LISTED],

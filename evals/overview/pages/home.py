@@ -1,12 +1,13 @@
 """How the project stands, or what to do first."""
 
+from operator import attrgetter
+
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from agents.models import Agent
 from evalplatform.web import PageRequest, page, paginate
+from evals.comparisons.services import headlines
 from evals.executions.services import trends as overview
-from evals.executions.services.listing import calm
 from evals.models import Execution
 
 AGENTS_A_PAGE = 12
@@ -24,24 +25,22 @@ def home(request: PageRequest) -> HttpResponse:
     by_activity = overview.agents_by_activity(actor=actor, project=project)
     agents = paginate(request, by_activity, AGENTS_A_PAGE)
     trends = overview.trends(actor=actor, agents=list(agents))
-    for own in trends.values():
-        own.sort(key=lambda trend: calm(trend.latest))
+    by_agent = headlines.of_trends(actor, trends)
+    opening = headlines.worst(filter(None, map(headlines.leading, by_agent.values())))
+    standings = [(agent, sorted(by_agent[agent.pk], key=attrgetter("order"))) for agent in agents]
     executions = Execution.objects.visible_to(actor).filter(project=project)
     listed = executions.for_lists()
     underway = listed.filter(status__in=Execution.UNDERWAY).order_by("-created_at")
     shown_underway = list(underway[:LISTED])
+    ended = listed.filter(as_rerun=None).exclude(status__in=Execution.UNDERWAY)
     context = {
         "entitled": entitled,
         "agents": agents,
-        "standings": sorted(((agent, trends[agent.pk]) for agent in agents), key=_is_well),
+        "standings": sorted(standings, key=lambda row: all(each.is_well for each in row[1])),
+        "check": opening and opening.check,
         "underway": shown_underway,
         "more_underway": underway.count() - len(shown_underway),
         "live": any(execution.status in Execution.RUNNABLE for execution in shown_underway),
-        "recent": listed.exclude(status__in=Execution.UNDERWAY).order_by("-created_at")[:LISTED],
+        "recent": ended.order_by("-created_at")[:LISTED],
     }
     return render(request, "overview/home.html", context)
-
-
-def _is_well(agent_trends: tuple[Agent, list[overview.Trend]]) -> bool:
-    latest = [trend.latest for trend in agent_trends[1]]
-    return all(each.verdict == Execution.Verdict.PASSED and not each.worse_than for each in latest)

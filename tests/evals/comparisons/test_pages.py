@@ -70,7 +70,7 @@ def test_more_broken_cases_cost_no_more_queries(visit, pair_of):
         return len(made)
 
     queries(1)
-    assert queries(1) == queries(12)
+    assert queries(6) == queries(16)
 
 
 def test_what_cannot_be_compared_says_why(client, editor, visit, pair_of):

@@ -22,6 +22,10 @@ def signed_in(client, admin):
     client.force_login(admin)
 
 
+def shown(rows):
+    return [(record, headline.execution) for record, headline in rows]
+
+
 def test_an_empty_project_lists_the_first_steps_and_ticks_them_off(client, project):
     assert words(client.get("/")).count("Done:") == 0
     AgentFactory(project=project)
@@ -49,8 +53,8 @@ def test_a_partial_execution_is_never_the_headline(client, project):
     partial = finished(["pass"], whole.eval_run)
     partial.partial = True
     partial.save()
-    [(_, [trend])] = client.get("/").context["standings"]
-    assert trend.executions == [whole]
+    [(_, [headline])] = client.get("/").context["standings"]
+    assert headline.trend.executions == [whole]
 
 
 def test_it_follows_what_is_running_and_lists_what_waits_for_review(client, project, admin):
@@ -104,10 +108,10 @@ def test_a_later_pass_of_other_work_hides_no_failure_in_any_list(client, project
     failed = finished(["fail"], project=project)
     agent = failed.agent
     finished(["pass"], project=project, agent=agent)
-    assert client.get("/agents").context["rows"] == [(agent, failed)]
+    assert shown(client.get("/agents").context["rows"]) == [(agent, failed)]
     context = client.get(agent.get_absolute_url()).context
-    assert context["leading"].latest == failed
-    assert context["revisions"] == [(failed.revision, failed)]
+    assert context["leading"].execution == failed
+    assert shown(context["revisions"]) == [(failed.revision, failed)]
 
 
 def test_after_a_release_the_headline_is_not_the_baseline_that_ran_last(client, project, admin):
@@ -115,7 +119,7 @@ def test_after_a_release_the_headline_is_not_the_baseline_that_ran_last(client, 
     released = finished(["pass"], eval_run, RevisionFactory(agent=eval_run.agent))
     finished(["fail"], eval_run)
     activate_revision(actor=admin, revision=released.revision)
-    assert client.get(eval_run.agent.get_absolute_url()).context["leading"].latest == released
+    assert client.get(eval_run.agent.get_absolute_url()).context["leading"].execution == released
 
 
 def test_a_revision_shows_its_eval_run_before_a_later_pass_outside_one(client, project):
@@ -123,4 +127,4 @@ def test_a_revision_shows_its_eval_run_before_a_later_pass_outside_one(client, p
     lone = finished(["pass"], project=project, agent=checked.agent)
     Execution.objects.filter(pk=lone.pk).update(eval_run=None)
     context = client.get(checked.agent.get_absolute_url()).context
-    assert context["revisions"] == [(checked.revision, checked)]
+    assert shown(context["revisions"]) == [(checked.revision, checked)]

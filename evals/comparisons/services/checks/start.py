@@ -7,6 +7,7 @@ from django.db.models import Max
 
 from agents.models import Revision
 from evalplatform.accounts.models import Project, User
+from evalplatform.accounts.services.access import require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Invalid
@@ -46,6 +47,22 @@ class CheckForecast:
     unsafe_tools: list[str]
     # The agent runs its own tools. A case in which it reports a call is rerun only if allowed.
     own_tools: bool
+
+    @property
+    def missing_runs(self) -> int:
+        """Of each case, on the baseline."""
+        return BASELINE_RUNS - self.baseline_runs
+
+    @property
+    def missing_cost(self) -> float | None:
+        return self._cost_of(self.missing_runs * self.first.cases)
+
+    @property
+    def suspect_cost(self) -> float | None:
+        return self._cost_of(self.most_runs)
+
+    def _cost_of(self, runs: int) -> float | None:
+        return self.first.cost and self.first.cost / self.first.results * runs
 
 
 def start_check(
@@ -118,8 +135,10 @@ def record_baseline(
     return start(actor, project, make_params, check=consent)
 
 
-def forecast_check(*, actor: User, eval_run: EvalRun, revision: Revision) -> CheckForecast:
-    """Against the active revision. Raises whatever launching the eval run would."""
+def forecast_check(
+    *, actor: User, eval_run: EvalRun, revision: Revision, baseline: Execution | None = None
+) -> CheckForecast:
+    """Without a baseline, against the active revision. Raises whatever a launch would."""
     launch = forecast_launch(actor=actor, eval_run=eval_run, revision=revision)
     options = _first_runs(params_for(actor, eval_run, revision)).options
     scale = options.repeats / launch.plan.options.repeats
@@ -131,16 +150,18 @@ def forecast_check(*, actor: User, eval_run: EvalRun, revision: Revision) -> Che
         webhook_calls=round(launch.webhook_calls * scale),
         cost=launch.cost and launch.cost * scale,
     )
-    active = eval_run.agent.active_revision
-    usable = usable_executions(eval_run, first.plan, revision)
+    if baseline:
+        require_visible(actor, baseline, eval_run.project)
+    before = baseline.revision if baseline else eval_run.agent.active_revision
+    usable = [baseline] if baseline else usable_executions(eval_run, first.plan, revision)
     runs = min(BASELINE_RUNS, sum(each.plan.options.repeats for each in usable))
-    runnable = can_run(active, revision, local=False)
-    agents = [revision.spec, active.spec] if active and runnable else [revision.spec]
+    runnable = can_run(before, revision, local=False)
+    agents = [revision.spec, before.spec] if before and runnable else [revision.spec]
     tools = {name for agent in agents for name in unsafe_tools(agent, live=first.has_live_case)}
     return CheckForecast(
         first=first,
         most_runs=MOST_RUNS,
-        baseline_revision=active,
+        baseline_revision=before,
         baseline_runs=runs,
         completes_baseline=runnable and runs < BASELINE_RUNS,
         unsafe_tools=sorted(tools),

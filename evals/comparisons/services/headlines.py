@@ -1,0 +1,135 @@
+"""What a page opens with: a check's decision where one applies, else an execution's verdict."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import F, OuterRef, Q, Subquery, Window
+from django.db.models.functions import RowNumber
+
+from agents.models import Revision
+from evalplatform.accounts.models import User
+from evals.executions.services.listing import WORK, calm, latest_of_each, newest_first
+from evals.executions.services.trends import Trend
+from evals.models import Check, Execution
+from evals.models.checks import CheckQuerySet
+
+# On the scale of `calm`.
+PASSED = 3
+CALM: dict[str, int] = {"hold": 0, "undecided": 2, "": 2, "ship": PASSED}
+
+
+class Headline(NamedTuple):
+    execution: Execution
+    check: Check | None = None
+    trend: Trend | None = None
+
+    @property
+    def order(self) -> tuple[int, bool, bool]:
+        """The worst news first. Of equals a decision, then an eval run's verdict."""
+        level = CALM[self.check.decision] if self.check else calm(self.execution)
+        return level, not self.check, not self.execution.eval_run_id
+
+    @property
+    def is_well(self) -> bool:
+        return self.order[0] == PASSED
+
+    @property
+    def may_ship(self) -> bool:
+        return self.check is not None and self.check.decision == Check.Outcome.SHIP
+
+
+def speaks_for(check: Check, execution: Execution) -> bool:
+    """Only a check clears a hold, and no check hides the trouble of an execution not its own."""
+    if check.candidate_id == execution.pk:
+        return True
+    if (check.revision_id, check.eval_run_id) != (execution.revision_id, execution.eval_run_id):
+        return False
+    if check.baseline_revision_id == check.revision_id and execution.created_at < check.created_at:
+        return False  # It is of the time before what was checked.
+    return check.decision == Check.Outcome.HOLD or calm(execution) == PASSED
+
+
+def check_of(actor: User, execution: Execution, baseline: Execution | None = None) -> Check | None:
+    """The check that decides on this execution or, given a baseline, on their comparison."""
+    check = _readable(actor).involving(execution).first()
+    if check is None and execution.status == Execution.Status.COMPLETED and not execution.partial:
+        alike = Check.objects.filter(revision=execution.revision_id, eval_run=execution.eval_run_id)
+        check = next((c for c in _latest(actor, alike) if speaks_for(c, execution)), None)
+    if check is None or baseline is None:
+        return check
+    sides = (check.baseline_revision_id, check.revision_id)
+    return check if sides == (baseline.revision_id, execution.revision_id) else None
+
+
+def of_trends(actor: User, trends: Mapping[UUID, list[Trend]]) -> dict[UUID, list[Headline]]:
+    """By agent, one for each of its trends, the latest first."""
+    eval_runs = {trend.latest.eval_run_id for own in trends.values() for trend in own}
+    revisions = {trend.latest.revision_id for own in trends.values() for trend in own}
+    all_checks = Check.objects.filter(eval_run__in=eval_runs - {None})
+    newest = all_checks.filter(eval_run=OuterRef("eval_run")).order_by("-created_at").values("pk")
+    wanted = all_checks.filter(Q(revision__in=revisions) | Q(pk=Subquery(newest[:1])))
+    checks: dict[UUID | None, list[Check]] = defaultdict(list)
+    for check in _latest(actor, wanted):
+        checks[check.eval_run_id].append(check)
+
+    def headline(trend: Trend) -> Headline:
+        own = checks[trend.latest.eval_run_id]
+        if check := next((check for check in own if _is_news(check, trend.latest)), None):
+            return Headline(check.candidate, check, trend)
+        return Headline(trend.latest, None, trend)
+
+    return {
+        agent: sorted(map(headline, own), key=lambda each: each.execution.created_at, reverse=True)
+        for agent, own in trends.items()
+    }
+
+
+def of_revisions(actor: User, revisions: Collection[Revision]) -> dict[UUID, list[Headline]]:
+    """By revision, its latest check or execution of each piece of work, the worst first."""
+    whole = Execution.objects.visible_to(actor).full_runs().filter(revision__in=revisions)
+    checks = _latest(actor, Check.objects.filter(revision__in=revisions))
+    found = [Headline(check.candidate, check) for check in checks]
+    found += [
+        Headline(execution)
+        for execution in newest_first(latest_of_each(("revision_id", *WORK), whole))
+        if not any(speaks_for(check, execution) for check in checks)
+    ]
+    by_revision: dict[UUID, list[Headline]] = {revision.pk: [] for revision in revisions}
+    for headline in sorted(found, key=lambda each: each.order):
+        by_revision[headline.execution.revision_id].append(headline)
+    return by_revision
+
+
+def leading(headlines: Sequence[Headline]) -> Headline | None:
+    """The worst on the last evaluated revision, so that a later pass hides no failure."""
+    own = (h for h in headlines if h.execution.revision_id == headlines[0].execution.revision_id)
+    return worst(own)
+
+
+def worst(headlines: Iterable[Headline]) -> Headline | None:
+    return min(headlines, key=lambda each: each.order, default=None)
+
+
+def _is_news(check: Check, latest: Execution) -> bool:
+    """One of a newer revision is, until another execution follows it."""
+    if check.revision_id == latest.revision_id:
+        return speaks_for(check, latest)
+    came_after = not check.finished_at or check.finished_at > latest.created_at
+    return came_after and check.revision.number > latest.revision.number
+
+
+def _latest(actor: User, checks: CheckQuerySet) -> list[Check]:
+    """Each revision's latest on each eval run. A hidden one has no older one stand in for it."""
+    own = [F("eval_run"), F("revision")]
+    recency = Window(RowNumber(), partition_by=own, order_by="-created_at")
+    latest = checks.annotate(recency=recency).filter(recency=1).values("pk")
+    return list(_readable(actor).filter(pk__in=latest).order_by("-created_at"))
+
+
+def _readable(actor: User) -> CheckQuerySet:
+    related = ("candidate__revision", "revision__agent", "baseline_revision")
+    bulky = (f"candidate__{name}" for name in Execution.BULKY)
+    checks = Check.objects.visible_to(actor).select_related(*related)
+    return checks.defer("baseline_tallies", "candidate__revision__content", *bulky)
