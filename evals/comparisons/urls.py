@@ -31,7 +31,7 @@ urlpatterns = [
 ]
 
 api_urlpatterns = [
-    *routes(f"{PROJECT}/check", CheckViewSet, "api-check"),
+    *routes(f"{PROJECT}/check", CheckViewSet, "check"),
     *routes(f"{PROJECT}/check", CheckExportViewSet, "check-export"),
     *routes(f"{PROJECT}/eval-run", EvalRunCheckViewSet, "eval-run-check"),
     *routes(f"{PROJECT}/comparison", ComparisonViewSet, "comparison", single=True),
