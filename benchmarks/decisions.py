@@ -140,7 +140,7 @@ def print_stops(trials: int, seed: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the error rates of a check.")
-    parser.add_argument("--trials", type=int, default=500, help="for each setting")
+    parser.add_argument("--trials", type=int, default=400, help="for each setting")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     errors = [table(options.trials, options.seed) for table in (print_checks, print_stops)]

@@ -11,6 +11,9 @@ from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.cli.conclusion import conclude
 from evals.comparisons.cli.gate import Gate
 from evals.comparisons.cli.launched import Stored
+from evals.comparisons.services.checks import advance, check_suite
+from evals.comparisons.services.checks.control import record_acceptance
+from evals.comparisons.services.checks.rounds import reopen
 from evals.comparisons.services.early_stop import allow_early_stop
 from evals.executions.services.control import resume
 from evals.models import Execution
@@ -30,6 +33,19 @@ def wrong(request):
     return chat_reply("No idea.")
 
 
+def echo_suite(server, cases, must_pass=(), **options):
+    keys = map(str, range(cases))
+    suite = {
+        "name": "Echo",
+        "agent_name": "echo",
+        "agent": {"kind": "chat", "model": {"base_url": server.base_url, "name": "echo"}},
+        "cases": [written(k, key=k, expected=k, must_pass=k in must_pass) for k in keys],
+        "functions": ["exact_match"],
+        "concurrency": 4,
+    }
+    return Suite.parse(suite | options)
+
+
 @pytest.fixture
 def run(admin, project, capsys):
     """Gives the exit code, the JSON and the execution, against a baseline that passed them all."""
@@ -38,16 +54,8 @@ def run(admin, project, capsys):
         keys = [str(n) for n in range(cases)]
         baseline = Side(Origin(), [Result(key, "", "pass") for key in keys])
         with ScriptedServer(model) as server:
-            suite = {
-                "name": "Echo",
-                "agent_name": "echo",
-                "agent": {"kind": "chat", "model": {"base_url": server.base_url, "name": "echo"}},
-                "cases": [written(k, key=k, expected=k, must_pass=k in must_pass) for k in keys],
-                "functions": ["exact_match"],
-                "concurrency": 4,
-            }
             with transaction.atomic():
-                suite = Suite.parse(suite | options)
+                suite = echo_suite(server, cases, must_pass, **options)
                 execution = run_suite(actor=admin, project=project, suite=suite)
                 allow_early_stop(execution, baseline.results, MARGIN)
             jobs.run_all()
@@ -127,6 +135,43 @@ def test_retrying_its_errors_runs_no_skipped_case_and_keeps_the_stop(run, admin)
     code, figures, _ = run(stumbles_once, then=lambda e: resume(actor=admin, execution=e))
     assert (code, figures["stopped_early"], figures["error_count"]) == (0, True, 0)
     assert len(asked) == figures["cases_run"] + 1 < CASES
+
+
+def checked(admin, project, model, cases, **options):
+    baseline = Side(Origin(), [Result(str(n), "", "pass") for n in range(cases)] * 5)
+    with ScriptedServer(model) as server:
+        suite = echo_suite(server, cases, pass_threshold=0, case_threshold=50)
+        check = check_suite(
+            actor=admin, project=project, suite=suite, baseline=baseline, stop_early=True, **options
+        )
+        jobs.run_all()
+    check.refresh_from_db()
+    return check
+
+
+@in_process
+def test_a_check_that_is_sure_to_hold_skips_cases_and_can_then_never_ship(admin, project):
+    check = checked(admin, project, wrong, CASES)
+    assert (check.decision, check.report["removed"]) == ("hold", [])
+    assert check.candidate.partial
+    assert check.figures()["runs"] < CASES
+    assert "It stopped early, after " in check.summary
+
+    for key in check.report["unsettled"]:
+        record_acceptance(admin, check, key, "Intended.")
+    reopen(check)
+    advance(check.pk)
+    check.refresh_from_db()
+    assert check.summary.startswith("Undecided: It stopped early")
+
+
+@in_process
+def test_accepted_breaks_do_not_stop_a_check_and_one_that_ships_ran_every_case(admin, project):
+    def mostly_wrong(request):
+        return wrong(request) if int(request.prompt) < 35 else echo(request)
+
+    check = checked(admin, project, mostly_wrong, 40, accept=[str(n) for n in range(35)])
+    assert (check.decision, check.figures()["runs"]) == ("ship", 120)
 
 
 def test_the_command_stops_early_here_and_on_a_server(embedded, tmp_path):

@@ -18,6 +18,7 @@ from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.checks.baselines import can_run, read_baseline, usable_executions
 from evals.comparisons.services.checks.control import record_acceptance
 from evals.comparisons.services.consent import ConsentNeeded, tools_at_risk
+from evals.comparisons.services.early_stop import allow_early_stop
 from evals.executions.services.create import LaunchParams
 from evals.executions.services.forecast import Forecast, forecast_launch
 from evals.executions.services.launch import own_case_ids, params_for
@@ -226,6 +227,9 @@ class _Request:
             if key not in keys:
                 raise Invalid(f"There is no case {key!r} to accept.", field="accept")
             record_acceptance(self.actor, check, key, ACCEPTED_AT_START)
+        if self.stop_early:
+            guarded = [result for result in baseline.results if result.key not in self.accept]
+            allow_early_stop(candidate, guarded, margin=None)
 
 
 def _placed(params: LaunchParams, directory: str | None) -> LaunchParams:
