@@ -26,6 +26,8 @@ class PromotionRule(ProjectRecord):
     eval_runs: "models.ManyToManyField[EvalRun, Requirement]" = models.ManyToManyField(
         EvalRun, through="Requirement", related_name="promotion_rules"
     )
+    # A check against the active revision must also say `ship`, in each eval run.
+    require_ship = models.BooleanField(default=False)
     # It must also be `better` or `no_worse` than the active revision, in each eval run.
     require_no_worse = models.BooleanField(default=True)
     margin_points = models.FloatField(default=DEFAULT_MARGIN)

@@ -28,13 +28,19 @@ class RuleForm(forms.Form):
         EvalRun.objects.none(),
         label="A revision must pass",
         widget=forms.CheckboxSelectMultiple,
-        help_text="Its latest execution of all the cases counts.",
+        help_text="Every answer that it gave to the cases counts, each once.",
         error_messages={"required": "Tick at least one eval run."},
+    )
+    require_ship = forms.BooleanField(
+        label="A check against the active revision must say Ship",
+        required=False,
+        initial=True,
+        help_text="Nothing that worked may be broken. This decides with as few as 20 cases.",
     )
     require_no_worse = forms.BooleanField(
         label="It must also be better or no worse than the active revision",
         required=False,
-        initial=True,
+        help_text="A comparison of pass rates. At a margin of 5 points it needs 65 cases or more.",
     )
     margin_points = forms.FloatField(
         label="Margin, in points of pass rate",

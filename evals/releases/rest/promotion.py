@@ -28,8 +28,17 @@ from evals.releases.services.releases import evidence_reader
 
 class PromotionRuleBody(Body):
     eval_run_ids: list[UUID] | None = Field(None, description="Each must pass on the revision.")
+    require_ship: StrictBool | None = Field(
+        None, description="A check must say `ship`. False unless you say otherwise."
+    )
     require_no_worse: StrictBool | None = Field(None, description="True unless you say otherwise.")
     margin_points: StrictFloat | None = Field(None, ge=0, lt=100, description="By default, 5.")
+
+
+class RunMissingBody(Body):
+    allow_side_effects: StrictBool = Field(
+        False, description="A check's repeats and reruns may call tools that have side effects."
+    )
 
 
 class ActivationBody(Body):
@@ -41,7 +50,7 @@ class PromotionRuleOutput(RecordOutput):
 
     class Meta:
         model = PromotionRule
-        fields = ["agent_id", "eval_run_ids", "require_no_worse", "margin_points", "modified"]
+        fields = ["agent_id", "eval_run_ids", *promotion.TERMS, "modified"]
 
     def get_eval_run_ids(self, rule: PromotionRule) -> list[UUID]:
         return [each.pk for each in promotion.required_by(rule, self.context["view"].actor)]
@@ -116,11 +125,14 @@ class PromotionViewSet(OfAgent):
         """Whether the promotion rule lets this revision be activated now, and why."""
         return self.show(promotion.assess(actor=self.actor, revision=self.get_object()))
 
-    @extend_schema(request=None, responses={201: ExecutionOutput(many=True)})
+    @extend_schema(request=RunMissingBody, responses={201: ExecutionOutput(many=True)})
     @action(["POST"], detail=True, url_path="promotion/run")
     def run_missing(self, request: Request, **path: Any) -> Response:
-        """Launch the executions that the rule still lacks, on this and the active revision."""
-        launched = promotion.run_missing(actor=self.actor, revision=self.get_object())
+        """Launch the executions, re-scores or check that the rule still lacks."""
+        revision, allowed = self.get_object(), self.body(RunMissingBody).allow_side_effects
+        launched = promotion.run_missing(
+            actor=self.actor, revision=revision, allow_side_effects=allowed
+        )
         return Response(ExecutionOutput(launched, many=True).data, 201)
 
     @extend_schema(request=ActivationBody, responses={204: None})

@@ -45,6 +45,8 @@ class Pool:
     answers: dict[UUID, CaseAnswers] = field(default_factory=dict)
     # The last execution that scored every case as the eval run does now.
     latest: Execution | None = None
+    # All that did so, with however few repeats.
+    current: set[Execution] = field(default_factory=set)
     # Whether it ever answered every case as often as the eval run asks, however that was scored.
     ran_in_full: bool = False
     execution_count: int = 0
@@ -59,7 +61,7 @@ class Pool:
         return [
             row
             for full, partial in self.answers.values()
-            for row in (choose(full, full + partial, key=_merit) if partial else full)
+            for row in (choose(full, full + partial, key=merit) if partial else full)
         ]
 
 
@@ -127,6 +129,7 @@ class PoolReader:
         completed = execution.status == Execution.Status.COMPLETED and not execution.cancelled_count
         if completed and covered and len(covered) == len(pool.cases):
             self._full.add(execution)
+            pool.current.update([execution] if comparable else [])
             if not execution.partial and execution.plan.options.repeats >= self._eval_run.repeats:
                 pool.ran_in_full = True
                 pool.latest = execution if comparable else pool.latest
@@ -201,5 +204,5 @@ def _split(answers: list[Answer], full: set[Execution], repeats: int) -> CaseAns
     )
 
 
-def _merit(rows: list[Row]) -> tuple[float, float]:
+def merit(rows: list[Row]) -> tuple[float, float]:
     return fmean(row.outcome == "pass" for row in rows), fmean(row.score or 0 for row in rows)

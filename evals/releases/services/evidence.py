@@ -17,6 +17,7 @@ from evalplatform_sdk.stats.wording import count
 from evals.cases.services.required import changes_since, present_cases
 from evals.models import EvalRun, Execution, Release
 from evals.releases.services.answers import Pool, PoolReader, as_results
+from evals.releases.services.decisions import acceptances, rule_on_checks
 
 
 class Evidence(Value):
@@ -37,6 +38,9 @@ class Evidence(Value):
     baseline_id: UUID | None = None
     comparison_verdict: Verdict | None = None
     comparison_summary: str = ""
+    # What its checks say together, where the rule asks for `ship`, and the check that decides it.
+    decision: str = ""
+    check_id: UUID | None = None
     # Who changed the eval run or its cases while the rule required it, and how, as sentences.
     changes: list[str] = []
 
@@ -61,10 +65,12 @@ class Assessor:
         active: Revision | None,
         *,
         require_no_worse: bool = False,
+        require_ship: bool = False,
         margin: float = DEFAULT_MARGIN,
     ) -> None:
         self.eval_run, self.revision, self.active = eval_run, revision, active
         self.require_no_worse, self.margin = require_no_worse, margin
+        self.require_ship = require_ship
         cases = present_cases(eval_run)
 
         def read(each: Revision, *, is_baseline: bool) -> Pool:
@@ -73,9 +79,10 @@ class Assessor:
 
         self.candidate = read(revision, is_baseline=False)
         self.baseline = read(active, is_baseline=True) if active else Pool(cases)
-        # The revisions to run, and the executions to score again. Weighing fills both.
+        # What is missing, which weighing finds.
         self.to_run: list[Revision] = []
         self.to_rescore: list[Execution] = []
+        self.to_check = False
         self.evidence = self._weigh()
 
     def _weigh(self) -> Evidence:
@@ -88,15 +95,33 @@ class Assessor:
                 self.to_run.append(self.revision)
         if self.active and self.require_no_worse and not self._has_baseline:
             faults += self._lacking(self.active, self.baseline)
+        if self.active and self.require_ship:
+            decided, lacks = self._decide(self.active)
+            found |= decided
+            faults = list(dict.fromkeys(lacks + faults))
         missing = [each.pk for each in self.to_run] + [each.revision_id for each in self.to_rescore]
         return Evidence(
             eval_run_id=self.eval_run.pk,
             eval_run_name=str(self.eval_run),
             obstacle=f"{self.eval_run}: {' '.join(faults)}" if faults else "",
             missing_revision_ids=list(dict.fromkeys(missing)),
-            changes=self._changes(),
+            changes=self._changes()
+            + (acceptances(self.eval_run, self.revision) if self.require_ship else []),
             **found,
         )
+
+    def _decide(self, active: Revision) -> tuple[Json, list[str]]:
+        if self._until(active) and 2 * len(self.baseline.answers) < len(self.baseline.cases):
+            # No check could make this baseline, since the old code is gone.
+            return {}, list(self._lacking(active, self.baseline))
+        ruling = rule_on_checks(self.eval_run, self.revision, active, self.candidate, self.baseline)
+        if ruling.needs_check and not self._until(self.revision):
+            # The check makes the runs that either revision lacks.
+            self.to_check, self.to_run = True, [self.revision]
+        elif ruling.fault:
+            self.to_run = []
+        found = {"decision": ruling.decision, "check_id": ruling.check and ruling.check.pk}
+        return found, [ruling.fault] if ruling.fault else []
 
     def _judge(self) -> tuple[Json, list[str]]:
         pool = self.candidate

@@ -13,12 +13,13 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.stats.paired import check_margin
+from evals.comparisons.services.checks import start_check
 from evals.executions.services.launch import launch
 from evals.executions.services.reruns import rescore
 from evals.models import EvalRun, Execution, PromotionRule
 from evals.releases.services.evidence import Assessor, Evidence
 
-TERMS = ("require_no_worse", "margin_points")
+TERMS = ("require_ship", "require_no_worse", "margin_points")
 
 
 class Assessment(NamedTuple):
@@ -33,6 +34,12 @@ class Assessment(NamedTuple):
     @property
     def allowed(self) -> bool:
         return not self.obstacles
+
+    @property
+    def decision(self) -> str:
+        """The gravest that its checks gave, where the rule asks for `ship`."""
+        given = {each.decision for each in self.evidence}
+        return next((each for each in ("hold", "undecided", "", "ship") if each in given), "")
 
     @property
     def is_active(self) -> bool:
@@ -103,6 +110,7 @@ def _assessor(
         revision,
         active,
         require_no_worse=rule.require_no_worse,
+        require_ship=rule.require_ship,
         margin=rule.margin_points,
     )
 
@@ -130,8 +138,13 @@ def visible_eval_runs(actor: User, agent: Agent) -> set[UUID]:
     return set(eval_runs.values_list("pk", flat=True))
 
 
-def run_missing(*, actor: User, revision: Revision) -> list[Execution]:
-    """Launch what the rule still lacks, on this revision and on the active one."""
+def run_missing(
+    *, actor: User, revision: Revision, allow_side_effects: bool = False
+) -> list[Execution]:
+    """Launch what the rule still lacks, on this revision and on the active one.
+
+    A check is given as the execution of its first runs.
+    """
     require_editable(actor, revision)
     require_evals(actor, revision.project)
     launched: list[Execution] = []
@@ -141,10 +154,18 @@ def run_missing(*, actor: User, revision: Revision) -> list[Execution]:
         assert rule
         needs = _assessor(rule, eval_run, revision, agent.active_revision)
         busy = set(eval_run.executions.unfinished().values_list("revision", flat=True))
-        for execution in needs.to_rescore:
+        if needs.to_check and revision.pk not in busy:
+            check = start_check(
+                actor=actor,
+                eval_run=eval_run,
+                revision=revision,
+                allow_side_effects=allow_side_effects,
+            )
+            launched.append(check.candidate)
+        for execution in dict.fromkeys(needs.to_rescore):
             if execution.revision_id not in busy:
                 launched.append(rescore(actor=actor, execution=execution))
-        for each in needs.to_run:
+        for each in () if needs.to_check else dict.fromkeys(needs.to_run):
             if each.pk not in busy:
                 launched.append(launch(actor=actor, eval_run=eval_run, revision=each))
     if not launched:

@@ -1,0 +1,166 @@
+"""A promotion rule that asks for `ship`, with checks that run on the engine."""
+
+import random
+from contextlib import suppress
+
+import pytest
+
+from agents.services.revisions import activate_revision
+from evalplatform_sdk.lib.errors import Conflict, DomainError
+from evals.cases.services.cases import update_case
+from evals.comparisons.services import checks
+from evals.executions.services import control
+from evals.executions.services.launch import launch
+from evals.executions.services.reruns import rescore
+from evals.models import Check, Execution, PromotionRule
+from evals.releases.services import promotion
+from tests.support import jobs
+from tests.support.api import Api
+from tests.support.checking import Desk, chat_revisions, checked, service_revisions, started
+from tests.support.factories import finished, written
+from tests.support.pages import words
+from tests.support.releasing import answer
+from tests.support.scripted import ScriptedServer
+from tests.support.sessions import signed_in
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+BREAK = ("new", "Question 0")
+GOOD, ONE_BROKEN = ["pass"] * 6, ["fail"] + ["pass"] * 5
+
+
+@pytest.fixture
+def desk():
+    return Desk()
+
+
+@pytest.fixture
+def server(desk):
+    with ScriptedServer(desk) as server:
+        yield server
+
+
+def ruled(admin, eval_run, revision):
+    terms = {"require_ship": True, "require_no_worse": False}
+    promotion.set_rule(actor=admin, agent=revision.agent, eval_runs=[eval_run], **terms)
+    return eval_run, revision
+
+
+@pytest.fixture
+def chat(admin, editor, project, server):
+    return ruled(admin, *chat_revisions(editor, project, server))
+
+
+def evidence(revision):
+    [found] = promotion.assess(actor=revision.created_by, revision=revision).evidence
+    return found
+
+
+def test_the_form_asks_for_ship_by_default_and_rest_does_not(admin, project, eval_run):
+    client, path = signed_in(admin), f"/agents/{eval_run.agent_id}/promotion-rule"
+    form = client.get(path).context["form"]
+    assert (form["require_ship"].value(), bool(form["require_no_worse"].value())) == (True, False)
+    body = {"eval_run_ids": [str(eval_run.pk)]}
+    rule = Api(admin, project).post(f"task-agent/{eval_run.agent_id}/promotion-rule", body)
+    assert (rule["require_ship"], rule["require_no_worse"]) == (False, True)
+    assert not client.get(path).context["form"]["require_ship"].value()
+    client.post(path, {"eval_runs": eval_run.pk, "require_ship": "on", "margin_points": 5})
+    assert PromotionRule.objects.values_list("require_ship", "require_no_worse").get() == (1, 0)
+
+
+def test_run_what_is_missing_starts_the_check_and_six_cases_are_enough(api, editor, chat):
+    _, revision = chat
+    path = f"task-agent/{revision.agent_id}/revision/{revision.pk}/promotion/run"
+    [first_runs] = api.post(path)
+    assert str(Check.objects.get().candidate_id) == first_runs["id"]
+    api.post(path, expect=409)
+    jobs.run_all()
+    activate_revision(actor=editor, revision=revision)
+    [kept] = api.list(f"task-agent/{revision.agent_id}/release")[0]["evidence"]
+    assert (kept["decision"], kept["check_id"]) == ("ship", str(Check.objects.get().pk))
+
+
+def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
+    _, revision = chat
+    desk.wrong.add(BREAK)
+    hold = checked(*chat)
+    desk.wrong.clear()
+    assert (hold.decision, checked(*chat).decision) == ("hold", "ship")
+    for execution in hold.executions:
+        with pytest.raises(Conflict, match="evidence"):
+            control.delete_execution(actor=editor, execution=execution)
+    with pytest.raises(Conflict, match="says hold: 1 case"):
+        activate_revision(actor=editor, revision=revision)
+    for path in ("/releases", f"/agents/{revision.agent_id}/releases"):
+        assert "Hold" in words(signed_in(editor).get(path))
+
+    checks.accept_break(actor=editor, check=hold, case="case-0", reason="The policy changed.")
+    found = evidence(revision)
+    assert (found.obstacle, found.changes) == ("", [f"{editor} accepted 1 break."])
+
+
+def test_cancelling_a_check_before_it_holds_does_not_hide_its_failures(editor, chat):
+    eval_run, revision = chat
+    for _ in range(5):
+        finished(GOOD, eval_run)
+    for _ in range(3):
+        check = started(*chat)
+        jobs.pending.clear()
+        answer(check.candidate, ONE_BROKEN)
+        checks.cancel_check(actor=editor, check=check)
+    assert checked(*chat).decision == "ship"
+    assert "a break is not ruled out" in evidence(revision).obstacle
+
+
+def test_a_weak_baseline_of_ones_own_choosing_does_not_ship_a_break(chat, desk):
+    eval_run, revision = chat
+    for _ in range(5):
+        finished(GOOD, eval_run)
+    desk.wrong.add(BREAK)
+    assert checked(*chat, baseline=finished(ONE_BROKEN, eval_run, revision)).decision != "hold"
+    assert "not been checked against the active revision" in evidence(revision).obstacle
+
+
+def test_a_ship_is_for_the_cases_that_it_ran(editor, chat):
+    eval_run, revision = chat
+    checked(*chat)
+    update_case(actor=editor, test_case=eval_run.eval_set.cases.first(), case=written("New"))
+    assert "since its cases or scoring changed" in evidence(revision).obstacle
+    promotion.run_missing(actor=editor, revision=revision)
+    jobs.run_all()
+    assert evidence(revision).obstacle == ""
+
+
+def test_a_baseline_that_the_new_code_gave_ships_nothing(admin, editor, project, server):
+    eval_run, revision = ruled(admin, *service_revisions(editor, project, server))
+    finished(GOOD, eval_run)
+    assert checked(eval_run, revision).decision == "ship"
+    assert "compare the new code with itself" in evidence(revision).obstacle
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_sequence_of_clicks_ships_what_a_check_held(seed, editor, chat, desk):
+    """After the hold, the agent is as lucky as it can be."""
+    (eval_run, revision), dice = chat, random.Random(seed)
+    desk.wrong.add(BREAK)
+    checked(*chat)
+    desk.wrong = {("old", "Question 0")}
+
+    def one(model):
+        return dice.choice(list(model.objects.order_by("created_at")))
+
+    clicks = [
+        lambda: started(*chat),
+        lambda: started(*chat, baseline=one(Execution)),
+        lambda: checks.cancel_check(actor=editor, check=started(*chat)),
+        lambda: checks.resume_check(actor=editor, check=one(Check)),
+        lambda: launch(actor=editor, eval_run=eval_run, revision=one(Execution).revision),
+        lambda: rescore(actor=editor, execution=one(Execution)),
+        lambda: control.resume(actor=editor, execution=one(Execution)),
+        lambda: control.delete_execution(actor=editor, execution=one(Execution)),
+    ]
+    for click in dice.sample(clicks, len(clicks)):
+        with suppress(DomainError):
+            click()
+        jobs.run_all()
+        assert "says hold" in evidence(revision).obstacle
