@@ -7,8 +7,10 @@ from django.template.context import Context
 from django.utils.dateparse import parse_datetime
 
 from agents.models import Agent, Revision
+from evalplatform.accounts.models import User
 from evalplatform_sdk.lib.values import Json
-from evals.models import EvalRun, Execution, Schedule, Tick
+from evals.comparisons.services.checks import latest_check
+from evals.models import Check, EvalRun, Execution, Schedule, Tick
 from evals.releases.services import promotion, schedules
 
 register = template.Library()
@@ -41,9 +43,18 @@ def promotion_status(context: Context, revision: Revision, with_link: bool = Fal
         "revision": revision,
         "editable": Revision.objects.editable_by(user).contains(revision),
         "with_link": with_link,
+        "check": _leading_check(user, assessment) if with_link else None,
         "running": assessment.lacks_executions and awaited.exists(),
         "due": assessment.lacks_executions and due.exists(),
     }
+
+
+def _leading_check(user: User, assessment: promotion.Assessment) -> Check | None:
+    """A hold that stands, else the latest. No `ship` leads a page on which the rule says no."""
+    holds = [each.check_id for each in assessment.evidence if each.decision == "hold"]
+    check = Check.objects.visible_to(user).filter(pk__in=holds).first()
+    check = check or latest_check(user, assessment.revision)
+    return None if check and check.decision == "ship" and not assessment.allowed else check
 
 
 @register.inclusion_tag("releases/rule.html", takes_context=True)

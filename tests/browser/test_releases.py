@@ -49,6 +49,7 @@ def test_setting_up_a_schedule_a_channel_and_a_rule_and_overriding_it(browse, ad
     page.goto("/releases")
     page.get_by_role("link", name="Set a rule").click()
     page.get_by_label("Support").check()
+    page.get_by_label("It must also be better or no worse").check()
     page.get_by_role("button", name="Save rule").click()
     expect(page.locator("#promotion")).to_contain_text("8 cases broke")
     page.get_by_role("link", name="Open the revision").click()

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import OuterRef, Subquery
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -16,7 +16,8 @@ from evalplatform.accounts.pages.fields import offer
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
-from evals.models import EvalRun, Release
+from evals.comparisons.services.consent import ConsentNeeded
+from evals.models import Check, EvalRun, Release
 from evals.releases.services import promotion
 from evals.releases.services.releases import evidence_reader
 
@@ -54,9 +55,20 @@ def overview(request: PageRequest) -> HttpResponse:
     newest = Release.objects.filter(agent=OuterRef("pk")).order_by("-created_at").values("pk")
     agents = Agent.objects.visible_to(request.user).filter(project=request.project)
     agents = agents.select_related("active_revision", "promotion_rule").order_by("name")
-    rows = paginate(request, agents.annotate(release_id=Subquery(newest[:1])))
+    checks = Check.objects.filter(
+        revision__agent=OuterRef("pk"), revision__number__gt=OuterRef("active_revision__number")
+    )
+    # A hold leads, since checking again does not lift it.
+    is_hold = ExpressionWrapper(Q(decision=Check.Outcome.HOLD), BooleanField())
+    leading = checks.order_by("-revision__number", is_hold.desc(), "-created_at").values("pk")
+    rows = paginate(
+        request, agents.annotate(release_id=Subquery(newest[:1]), check_id=Subquery(leading[:1]))
+    )
+    shown = Check.objects.visible_to(request.user).select_related("revision")
+    decided = shown.defer("baseline_tallies", "report").in_bulk([each.check_id for each in rows])
     releases = RELEASES.in_bulk([agent.release_id for agent in rows])
-    context = {"page": rows, "rows": [(agent, releases.get(agent.release_id)) for agent in rows]}
+    listed = [(each, decided.get(each.check_id), releases.get(each.release_id)) for each in rows]
+    context = {"page": rows, "rows": listed}
     return render(request, "releases/overview.html", context)
 
 
@@ -104,7 +116,11 @@ def remove_rule(request: PageRequest, pk: UUID) -> HttpResponse:
 @page()
 def run_missing(request: PageRequest, pk: UUID) -> HttpResponse:
     revision = open_record(request, Revision, pk)
-    count = len(promotion.run_missing(actor=request.user, revision=revision))
+    try:
+        count = len(promotion.run_missing(actor=request.user, revision=revision))
+    except ConsentNeeded:
+        messages.warning(request, "The check would call tools that have side effects. Agree first.")
+        return redirect("revision-check", revision.pk)
     messages.success(request, f"Launched {count} execution{pluralize(count)}.")
     return redirect(revision)
 

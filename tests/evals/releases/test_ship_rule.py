@@ -103,16 +103,16 @@ def test_cancelling_a_check_before_it_holds_does_not_hide_its_failures(editor, c
     eval_run, revision = chat
     for _ in range(5):
         finished(GOOD, eval_run)
-    for _ in range(3):
+    for _ in range(4):
         check = started(*chat)
         jobs.pending.clear()
-        answer(check.candidate, ONE_BROKEN)
+        answer(check.candidate, "fail", most=2)
         checks.cancel_check(actor=editor, check=check)
     assert checked(*chat).decision == "ship"
     assert "a break is not ruled out" in evidence(revision).obstacle
 
 
-def test_a_weak_baseline_of_ones_own_choosing_does_not_ship_a_break(chat, desk):
+def test_a_check_against_the_revisions_own_runs_does_not_count(chat, desk):
     eval_run, revision = chat
     for _ in range(5):
         finished(GOOD, eval_run)
