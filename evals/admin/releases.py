@@ -120,8 +120,8 @@ def remove_rule(*, actor: User, rule: PromotionRule) -> None:
 
 @admin.register(PromotionRule, site=site)
 class PromotionRuleAdmin(RecordAdmin):
-    list_display = ["__str__", "agent", "require_no_worse", "margin_points", "updated_at"]
-    list_filter = ["project", "require_no_worse"]
+    list_display = ["__str__", "agent", *promotion.TERMS, "updated_at"]
+    list_filter = ["project", "require_ship", "require_no_worse"]
     search_fields = ["agent__name"]
     list_select_related = ["agent"]
     actions = [delete(remove_rule, "rule", "Any revision of the agent can then be activated.")]
