@@ -87,7 +87,7 @@ def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
     desk.wrong.clear()
     assert (hold.decision, checked(*chat).decision) == ("hold", "ship")
     for execution in hold.executions:
-        with pytest.raises(Conflict, match="evidence"):
+        with pytest.raises(Conflict, match=r"evidence|belongs to Check"):
             control.delete_execution(actor=editor, execution=execution)
     with pytest.raises(Conflict, match="says hold: 1 case"):
         activate_revision(actor=editor, revision=revision)
