@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from functools import partial
 
 from django.db.models import Max
 
@@ -15,7 +16,12 @@ from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_t
 from evalplatform_sdk.stats.check_steps import to_tallies
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, first_runs
 from evalplatform_sdk.stats.sides import Side
-from evals.comparisons.services.checks.baselines import can_run, read_baseline, usable_executions
+from evals.comparisons.services.checks.baselines import (
+    can_run,
+    default_revision,
+    read_baseline,
+    usable_executions,
+)
 from evals.comparisons.services.checks.control import record_acceptance
 from evals.comparisons.services.consent import ConsentNeeded, tools_at_risk
 from evals.comparisons.services.early_stop import allow_early_stop
@@ -27,6 +33,10 @@ from evals.models import Check, EvalRun, Execution, TestCase
 from evals.suites.services.apply import apply_suite
 
 ACCEPTED_AT_START = "Accepted when the check was started."
+OWN_TOOLS = (
+    "Each case is run several times, which repeats any side effects of the agent's own tools. "
+    "If they have none, mark the agent `sandboxed: true`."
+)
 HIDDEN_CASES = (
     "Some cases were not run, since whoever started the check may not see them. "
     "Ask someone who sees them all to check."
@@ -77,12 +87,13 @@ def start_check(
     stop_early: bool = False,
     directory: str | None = None,
     idempotency_key: str = "",
+    warn: Callable[[str], None] = lambda warning: None,
 ) -> Check:
     """Without a revision or a baseline, the active revision stands in.
 
     Only the command line gives a `directory`, and it then calls `run_to_end`.
     """
-    request = _Request(actor, baseline, accept, allow_side_effects, stop_early)
+    request = _Request(actor, baseline, accept, allow_side_effects, stop_early, warn)
     return request.start(
         eval_run.project,
         lambda: _placed(params_for(actor, eval_run, revision), directory),
@@ -105,7 +116,7 @@ def check_suite(
     warn: Callable[[str], None] = lambda warning: None,
 ) -> Check:
     """Upsert a suite as `run_suite` does, and check its revision. All or nothing."""
-    request = _Request(actor, baseline, accept, allow_side_effects, stop_early)
+    request = _Request(actor, baseline, accept, allow_side_effects, stop_early, warn)
     return request.start(
         project,
         lambda: apply_suite(actor, project, suite, directory, warn),
@@ -132,7 +143,7 @@ def record_baseline(
             params = _placed(params_for(actor, source), directory)
         return _repeated(params, max(BASELINE_RUNS, params.options.repeats))
 
-    consent = None if allow_side_effects else _refuse_side_effects
+    consent = None if allow_side_effects else partial(_guard_side_effects, warn=warn)
     return start(actor, project, make_params, check=consent)
 
 
@@ -153,7 +164,7 @@ def forecast_check(
     )
     if baseline:
         require_visible(actor, baseline, eval_run.project)
-    before = baseline.revision if baseline else eval_run.agent.active_revision
+    before = baseline.revision if baseline else default_revision(eval_run, revision)
     usable = [baseline] if baseline else usable_executions(eval_run, first.plan, revision)
     runs = min(BASELINE_RUNS, sum(each.plan.options.repeats for each in usable))
     runnable = can_run(before, revision, local=False)
@@ -177,6 +188,7 @@ class _Request:
     accept: Collection[str]
     allow_side_effects: bool
     stop_early: bool
+    warn: Callable[[str], None]
 
     def start(
         self,
@@ -203,7 +215,7 @@ class _Request:
 
     def _create(self, candidate: Execution) -> None:
         if not self.allow_side_effects:
-            _refuse_side_effects(candidate)
+            _guard_side_effects(candidate, self.warn)
         baseline = read_baseline(self.actor, self.baseline, candidate)
         check = Check.objects.create(
             project_id=candidate.project_id,
@@ -248,6 +260,8 @@ def _repeated(params: LaunchParams, repeats: int) -> LaunchParams:
     return replace(params, options=params.options.model_copy(update={"repeats": repeats}))
 
 
-def _refuse_side_effects(execution: Execution) -> None:
+def _guard_side_effects(execution: Execution, warn: Callable[[str], None]) -> None:
     if tools := tools_at_risk(execution.plan.agent, execution):
         raise ConsentNeeded(tools)
+    if may_have_own_effects(execution.plan.agent):
+        warn(OWN_TOOLS)
