@@ -206,7 +206,9 @@ class CheckViewSet(ReadableViewSet):
         check.warnings = warnings
         return self.show(check, 201, SuiteCheckOutput)
 
-    @extend_schema(request=RecordBody, responses={201: RecordingOutput})
+    @extend_schema(
+        request=RecordBody, parameters=[IDEMPOTENCY_KEY], responses={201: RecordingOutput}
+    )
     @action(["POST"], detail=False)
     def record(self, request: Request, **path: Any) -> Response:
         """Upsert a suite and run each case five times. The execution can serve as a baseline."""
@@ -217,6 +219,7 @@ class CheckViewSet(ReadableViewSet):
             project=self.project,
             source=body.suite,
             allow_side_effects=body.allow_side_effects,
+            idempotency_key=self.idempotency_key(),
             warn=warnings.append,
         )
         execution.overwritten, execution.baseline_id = warnings, None

@@ -374,7 +374,9 @@ def test_a_sent_suite_is_recorded_and_checked_once_for_a_key(admin, project, ser
             "functions": [{"id": "exact_match"}],
         }
 
-    baseline = api.post("check/record", {"suite": suite("old")})
+    body, key = {"suite": suite("old")}, {"Idempotency-Key": "record"}
+    baseline, again = (api.post("check/record", body, headers=key) for _ in range(2))
+    assert baseline["id"] == again["id"]
     jobs.run_all()
     desk.wrong = {("new", "Hi")}
     body, key = {"suite": suite("new"), "baseline": baseline["id"]}, {"Idempotency-Key": "once"}

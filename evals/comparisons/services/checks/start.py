@@ -132,6 +132,7 @@ def record_baseline(
     source: EvalRun | Suite,
     allow_side_effects: bool = False,
     directory: str | None = None,
+    idempotency_key: str = "",
     warn: Callable[[str], None] = lambda warning: None,
 ) -> Execution:
     """Run a suite's agent, or an eval run's active revision, as often as a baseline needs."""
@@ -143,8 +144,11 @@ def record_baseline(
             params = _placed(params_for(actor, source), directory)
         return _repeated(params, max(BASELINE_RUNS, params.options.repeats))
 
+    def request() -> object:
+        return ["record", source.dump() if isinstance(source, Suite) else str(source.pk)]
+
     consent = None if allow_side_effects else partial(_guard_side_effects, warn=warn)
-    return start(actor, project, make_params, check=consent)
+    return start(actor, project, make_params, key=idempotency_key, request=request, check=consent)
 
 
 def forecast_check(
