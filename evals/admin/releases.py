@@ -144,7 +144,7 @@ class ReleaseAdmin(RecordAdmin):
     """Its evidence may name hidden eval runs. The console's page shows each reader their part."""
 
     list_display = ["__str__", "agent", "guarded", "override_reason", "created_by", "created_at"]
-    details = ["revision", "previous"]
+    details = ["revision", "previous", "undoes"]
     list_filter = ["project", "agent", "guarded"]
     search_fields = ["agent__name", "override_reason"]
     list_select_related = ["revision"]

@@ -59,6 +59,10 @@ class Release(ProjectRecord):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="releases")
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
     previous = models.ForeignKey(Revision, models.CASCADE, null=True, blank=True, related_name="+")
+    # Set on a rollback.
+    undoes = models.OneToOneField(
+        "self", models.CASCADE, null=True, blank=True, related_name="undone_by"
+    )
     # Whether the agent had a promotion rule.
     guarded = models.BooleanField(default=False)
     override_reason = TextField(blank=True)

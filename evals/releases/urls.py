@@ -13,6 +13,7 @@ urlpatterns = [
     ),
     path("agents/<uuid:pk>/releases", releases.releases_of, name="releases"),
     path("releases", releases.overview, name="release-overview"),
+    path("releases/<uuid:pk>/roll-back", releases.roll_back, name="release-roll-back"),
     path("revisions/<uuid:pk>/run-missing", releases.run_missing, name="revision-run-missing"),
     path("schedules", schedules.schedule_list, name="schedules"),
     path("schedules/new", schedules.new_schedule, name="schedule-new"),

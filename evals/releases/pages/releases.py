@@ -15,11 +15,12 @@ from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evals.comparisons.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun, Release
-from evals.releases.services import promotion
-from evals.releases.services.releases import evidence_reader
+from evals.releases.services import promotion, rollbacks
+from evals.releases.services.releases import deleted_records, evidence_reader
 
 RELEASES = Release.objects.select_related("revision", "previous", "created_by")
 
@@ -77,13 +78,17 @@ def releases_of(request: PageRequest, pk: UUID) -> HttpResponse:
     agent = _open(request, pk, RoleName.VIEWER)
     rows = paginate(request, RELEASES.filter(agent=agent).order_by("-created_at"), per_page=20)
     read = evidence_reader(request.user, agent)
+    shown = [(release, read(release)) for release in rows]
+    may_release = Agent.objects.editable_by(request.user).contains(agent)
     unreleased = agent.revisions.exclude(pk__in=agent.releases.values("revision"))
     number = agent.active_revision.number if agent.active_revision else 0
     context = {
         "agent": agent,
         "candidate": unreleased.filter(number__gt=number).order_by("number").last(),
         "page": rows,
-        "rows": [(release, read(release)) for release in rows],
+        "to_undo": rollbacks.release_to_undo(agent) if may_release else None,
+        "rows": shown,
+        "deleted": deleted_records(each for _, evidence in shown for each in evidence),
     }
     return render(request, "releases/agent.html", context)
 
@@ -123,6 +128,19 @@ def run_missing(request: PageRequest, pk: UUID) -> HttpResponse:
         return redirect("revision-check", revision.pk)
     messages.success(request, f"Launched {count} execution{pluralize(count)}.")
     return redirect(revision)
+
+
+@require_POST
+@page()
+def roll_back(request: PageRequest, pk: UUID) -> HttpResponse:
+    release = open_record(request, Release.objects.visible_to(request.user), pk)
+    try:
+        revision = rollbacks.roll_back(actor=request.user, release=release).revision
+    except Conflict as refusal:
+        messages.error(request, str(refusal))
+    else:
+        messages.success(request, f"Rolled back. Revision {revision.number} is active again.")
+    return redirect(release)
 
 
 def _open(request: PageRequest, pk: UUID, role: str) -> Agent:

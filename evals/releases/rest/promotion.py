@@ -21,7 +21,7 @@ from evalplatform.api.views import ProjectViewSet
 from evalplatform_sdk.lib.errors import NotFound
 from evals.executions.rest.outputs import ExecutionOutput
 from evals.models import EvalRun, PromotionRule, Release
-from evals.releases.services import promotion
+from evals.releases.services import promotion, rollbacks
 from evals.releases.services.evidence import Evidence
 from evals.releases.services.releases import evidence_reader
 
@@ -77,7 +77,7 @@ class ReleaseOutput(RecordOutput):
         model = Release
         fields = [
             *("id", "agent_id", "revision_id", "previous_id", "guarded", "override_reason"),
-            *("evidence", "created", "created_by_user_id"),
+            *("undoes_id", "evidence", "created", "created_by_user_id"),
         ]
 
 
@@ -149,6 +149,18 @@ class ReleaseViewSet(mixins.ListModelMixin, OfAgent):
 
     queryset = Release.objects.select_related("created_by")
     serializer_class = ReleaseOutput
+    # It is the agent that the actor must be able to change, and the service checks that.
+    roles = {"roll_back": RoleName.EDITOR}
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True, url_path="roll-back")
+    def roll_back(self, request: Request, **path: Any) -> Response:
+        """Go back from this release, which must be the latest, to the revision before it.
+
+        The promotion rule is not asked. Sending it again gives the same answer. 409 if there has
+        been another release since, or none before.
+        """
+        return self.show(rollbacks.roll_back(actor=self.actor, release=self.get_object()))
 
     @cached_property
     def read_evidence(self) -> Any:

@@ -1,10 +1,11 @@
 """Keeps each activation with its evidence, and shows that to those who may see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from uuid import UUID
 
 from agents.models import Agent, Revision
 from evalplatform.accounts.models import RoleName, User
-from evals.models import EvalRun, Execution, Release
+from evals.models import Check, EvalRun, Execution, Release
 from evals.releases.services.evidence import Evidence, gather
 from evals.releases.services.promotion import evidence_for, rule_of, visible_eval_runs
 
@@ -47,3 +48,10 @@ def evidence_reader(actor: User, agent: Agent) -> Callable[[Release], list[Evide
         return shown
 
     return read
+
+
+def deleted_records(evidence: Iterable[Evidence]) -> set[UUID]:
+    """The executions and checks that the evidence has outlived, so that no page links to them."""
+    named = {pk for e in evidence for pk in (e.execution_id, e.baseline_id, e.check_id) if pk}
+    kept = (model.objects.filter(pk__in=named) for model in (Execution, Check))
+    return named.difference(*(each.values_list("pk", flat=True) for each in kept))
