@@ -80,6 +80,17 @@ def test_run_what_is_missing_starts_the_check_and_six_cases_are_enough(api, edit
     assert (kept["decision"], kept["check_id"]) == ("ship", str(Check.objects.get().pk))
 
 
+def test_run_what_is_missing_asks_before_side_effects(admin, api, editor, project, server):
+    spec = {"tools": [{"name": "refund", "url": f"{server.url}/refund"}]}
+    _, revision = ruled(admin, *chat_revisions(editor, project, server, spec=spec))
+    asked = signed_in(editor).post(f"/revisions/{revision.pk}/run-missing")
+    assert (asked.url, Execution.objects.count()) == (f"/revisions/{revision.pk}/check", 0)
+    path = f"task-agent/{revision.agent_id}/revision/{revision.pk}/promotion/run"
+    assert "refund" in api.send("POST", path, {}).text
+    api.post(path, {"allow_side_effects": True})
+    assert Check.objects.get().allow_side_effects
+
+
 def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
     _, revision = chat
     desk.wrong.add(BREAK)
