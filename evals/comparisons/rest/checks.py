@@ -134,8 +134,10 @@ class CheckDetailOutput(CheckOutput):
         ]
 
 
-class SuiteCheckOutput(CheckDetailOutput):
-    warnings = ValueField(list[str], help_text="People's changes that the suite overwrote.")
+class StartedCheckOutput(CheckDetailOutput):
+    warnings = ValueField(
+        list[str], help_text="Of side effects, and of people's changes that a suite overwrote."
+    )
 
     class Meta(CheckDetailOutput.Meta):
         fields = [*CheckDetailOutput.Meta.fields, "warnings"]
@@ -172,15 +174,19 @@ class EvalRunCheckViewSet(ProjectViewSet):
     needs_evals = True
 
     @extend_schema(
-        request=CheckBody, parameters=[IDEMPOTENCY_KEY], responses={201: CheckDetailOutput}
+        request=CheckBody, parameters=[IDEMPOTENCY_KEY], responses={201: StartedCheckOutput}
     )
     @action(["POST"], detail=True, url_path="check")
     def start(self, request: Request, **path: Any) -> Response:
         """Check a revision: ship, hold or undecided. Poll the check until it has a decision."""
         eval_run, body = self.get_object(), self.body(CheckBody)
         revision = self.lookup_optional(Revision, body.revision_id)
-        check = checks.start_check(eval_run=eval_run, revision=revision, **_arguments(self, body))
-        return self.show(check, 201, CheckDetailOutput)
+        warnings: list[str] = []
+        check: Any = checks.start_check(
+            eval_run=eval_run, revision=revision, warn=warnings.append, **_arguments(self, body)
+        )
+        check.warnings = warnings
+        return self.show(check, 201, StartedCheckOutput)
 
 
 class CheckViewSet(ReadableViewSet):
@@ -194,7 +200,7 @@ class CheckViewSet(ReadableViewSet):
     permissions = {"create": "project:run_suite", "record": "project:run_suite"}
 
     @extend_schema(
-        request=SuiteCheckBody, parameters=[IDEMPOTENCY_KEY], responses={201: SuiteCheckOutput}
+        request=SuiteCheckBody, parameters=[IDEMPOTENCY_KEY], responses={201: StartedCheckOutput}
     )
     def create(self, request: Request, **path: Any) -> Response:
         """Upsert a suite and check its revision, as `evalplatform check --server` does."""
@@ -204,7 +210,7 @@ class CheckViewSet(ReadableViewSet):
             project=self.project, suite=body.suite, warn=warnings.append, **_arguments(self, body)
         )
         check.warnings = warnings
-        return self.show(check, 201, SuiteCheckOutput)
+        return self.show(check, 201, StartedCheckOutput)
 
     @extend_schema(
         request=RecordBody, parameters=[IDEMPOTENCY_KEY], responses={201: RecordingOutput}

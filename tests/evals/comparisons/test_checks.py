@@ -3,6 +3,7 @@ from django.db.models import Sum
 
 from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import AuditEvent
+from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evals.comparisons.services import check_events, checks
 from evals.comparisons.services.comparisons import read_side
@@ -23,7 +24,7 @@ from tests.support.checking import (
     service_revisions,
     started,
 )
-from tests.support.factories import AgentFactory, TestCaseFactory, written
+from tests.support.factories import AgentFactory, TestCaseFactory, answered, written
 from tests.support.running import drained, run
 from tests.support.scripted import Reply, ScriptedServer, chat_reply, error_reply
 
@@ -133,7 +134,9 @@ def test_a_file_is_enough_and_new_and_edited_cases_are_only_listed(service, desk
         result["fingerprint"] += "x" * (result["key"] == "case-0")
     TestCaseFactory(eval_set=eval_run.eval_set)
     desk.wrong = {("", f"Question {n}") for n in (0, 1, 6)}
-    api.post(f"eval-run/{eval_run.pk}/check", {"revision_id": str(revision.pk), "baseline": file})
+    body = {"revision_id": str(revision.pk), "baseline": file}
+    [warning] = api.post(f"eval-run/{eval_run.pk}/check", body)["warnings"]
+    assert "repeats any side effects" in warning
     figures = ended(Check.objects.get()).figures()
     lists = [figures[name] for name in ("broken", "edited", "added")]
     assert lists == [["case-1"], ["case-0"], ["case-6"]]
@@ -383,3 +386,26 @@ def test_a_sent_suite_is_recorded_and_checked_once_for_a_key(admin, project, ser
     assert len({api.post("check", body, headers=key)["id"] for _ in range(2)}) == 1
     api.post("check", body | {"stop_early": True}, 409, headers=key)
     assert ended(Check.objects.get()).figures()["broken"] == ["hi"]
+
+
+def test_recorded_answers_are_never_rerun_to_settle_a_suspect(editor, project):
+    def suite(wrong, repeats):
+        texts = "abcdef"
+        answers = {t: [answered(t, "No." if t == wrong else t)] * repeats for t in texts}
+        return Suite.parse(
+            {
+                "name": "Desk",
+                "agent_name": "desk",
+                "agent": {"kind": "recorded"},
+                "cases": [written(text, key=text) for text in texts],
+                "functions": [{"id": "exact_match"}],
+                "answers": answers,
+            }
+        )
+
+    drained(checks.record_baseline(actor=editor, project=project, source=suite("", 5)))
+    check = ended(checks.check_suite(actor=editor, project=project, suite=suite("b", 1)))
+    assert (check.decision, check.figures()["unsettled"]) == ("undecided", ["b"])
+    assert "Recorded answers cannot be run again" in check.summary
+    accepted = checks.accept_break(actor=editor, check=check, case="b", reason="Intended.")
+    assert accepted.decision == "ship"
