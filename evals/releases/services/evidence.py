@@ -216,7 +216,9 @@ class Assessor:
 
     def _changes(self) -> list[str]:
         """Since the last release, or since the revision was made if that is longer ago."""
-        releases = Release.objects.filter(agent=self.revision.agent_id).order_by("created_at")
+        # A rollback shows no changes, so it must not hide them from the next release.
+        releases = Release.objects.filter(agent=self.revision.agent_id, undoes=None)
+        releases = releases.order_by("created_at")
         released = releases.values_list("created_at", flat=True).last() or self.eval_run.created_at
         return [
             f"On {event.created_at:%Y-%m-%d}, {event.created_by} {event.detail['change']}."

@@ -49,7 +49,7 @@ def default_revision(eval_run: EvalRun, revision: Revision) -> Revision | None:
     agent = eval_run.agent
     if revision.pk != agent.active_revision_id or _trusted(eval_run, revision).exists():
         return agent.active_revision
-    release = agent.releases.filter(revision=revision).order_by("created_at").last()
+    release = agent.releases.filter(revision=revision, undoes=None).order_by("created_at").last()
     return (release and release.previous) or revision
 
 
