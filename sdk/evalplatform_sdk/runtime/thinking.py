@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from evalplatform_sdk.runtime.messages import Message
 
 # A block that opens the text. One that is never closed takes all of it.
-BLOCK = re.compile(r"\s*<(think|thinking|thought)>(.*?)(?:</\1>\s*|\Z)", re.DOTALL | re.IGNORECASE)
+BLOCK = re.compile(
+    r"\s*(?:<(think|thinking|thought)>|(?-i:\[THINK]))(.*?)(?:(?(1)</\1>|\[/THINK])\s*|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
 # Some chat templates put the opening tag in the prompt. A tag in quotes is only mentioned.
 LONE_END = re.compile(r"(?<![`'\"])</think>(?![`'\"])\s*")
 

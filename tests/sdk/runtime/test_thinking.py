@@ -36,6 +36,7 @@ def recorded(content, **fields):
         ("<think>\n\n</think>\n\nBergen.", "", "Bergen."),
         ("Oslo? No.\n</think>\n\nBergen.", "Oslo? No.", "Bergen."),
         ("<think>Oslo, or", "Oslo, or", ""),
+        ("[THINK]Oslo?[/THINK]Bergen.", "Oslo?", "Bergen."),
         ("<think>Hm.</think>End it with </think>.", "Hm.", "End it with </think>."),
     ],
 )
