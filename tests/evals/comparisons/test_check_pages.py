@@ -7,11 +7,14 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from evals.comparisons.services import checks
+from evals.comparisons.services.comparisons import read_side
 from evals.models import Check
 from tests.support import jobs
 from tests.support.api import Api
+from tests.support.checking import Desk, chat_revisions, checked, ended, recorded, service_revisions
 from tests.support.comparing import shop_revisions
-from tests.support.factories import TestCaseFactory, finished, written
+from tests.support.factories import AgentFactory, TestCaseFactory, finished, written
+from tests.support.scripted import ScriptedServer, chat_reply
 
 GREEN = re.compile(r'class="(verdict|badge) pass"')
 HOLD = ("fail", "Hold: 2 cases that worked are broken")
@@ -34,6 +37,13 @@ def held(transactional_db, client, editor, project, shop_server):
     jobs.run_all()
     check.refresh_from_db()
     return check
+
+
+@pytest.fixture
+def desk(transactional_db, client, editor):
+    client.force_login(editor)
+    with ScriptedServer(Desk()) as server:
+        yield server
 
 
 @pytest.fixture
@@ -121,6 +131,8 @@ def test_a_check_and_a_comparison_are_one_file_each(client, held, editor):
         assert "&lt;img src=x&gt;" in html
         assert not re.search(r'<script|<img|(href|src)="(?!#|data:)', html)
         assert html.endswith("</html>\n")
+    first_runs = client.get(f"/executions/{held.candidate_id}/export", {"format": "html"})
+    assert verdicts(downloaded(first_runs)) == [("fail", "Hold")]
 
 
 def test_a_check_with_side_effects_starts_only_with_consent_and_once(client, refunding):
@@ -173,3 +185,51 @@ def test_a_comparison_of_an_active_revision_is_checked_against_its_own_baseline(
     html = client.get("/compare", {"baseline": baseline.pk, "candidate": candidate.pk}).text
     offer = re.search(r'href="(/revisions/[^"]+/check[^"]+)"', html)[1].replace("&amp;", "&")
     assert "Revision 1 has 1 of the 5 runs" in client.get(offer).text
+
+
+def test_a_check_against_a_file_stops_for_consent_and_goes_on_with_it(
+    client, desk, editor, project
+):
+    eval_run, revision = service_revisions(editor, project, desk, tool_calls="calls")
+    file = read_side(actor=editor, execution=recorded(eval_run))
+    refunded = chat_reply("No.").body | {"calls": [{"name": "refund", "arguments": {}}]}
+    desk.handler.script["Question 1"] = [refunded] * 100
+    check = checked(eval_run, revision, baseline=file)
+    page = check.get_absolute_url()
+    html = client.get(page).text
+    assert "side effects: refund" in html
+    assert all(each in html for each in ('id="unsettled"', 'name="allow_side_effects"'))
+
+    client.post(f"{page}/resume", {})
+    assert ended(check).status == "stopped"
+    client.post(f"{page}/resume", {"allow_side_effects": "on"})
+    assert ended(check).decision == "hold"
+    for html in (client.get(page).text, downloaded(client.get(f"{page}/export"))):
+        assert "Against a baseline file" in html
+        assert "Passed 5 of 5" in html
+
+
+def test_a_check_that_spent_its_budget_leads_to_raising_it(client, desk, editor, project):
+    check = checked(*chat_revisions(editor, project, desk, concurrency=1, max_tokens=20))
+    html = client.get(check.get_absolute_url()).text
+    assert "spent its budget" in html
+    assert reverse("execution-budget", args=[check.current.pk]) in html
+
+
+def test_no_page_names_a_broken_case_that_is_hidden(client, desk, editor, admin, project):
+    eval_run, revision = chat_revisions(editor, project, desk, cases=2)
+    private = AgentFactory(project=project, created_by=admin, rights_mode="private")
+    hidden = {"source_agent": private, "source_owner": admin, "created_by": admin}
+    case = written("Hush", expected="Hush")
+    TestCaseFactory(eval_set=eval_run.eval_set, key="Hush", case=case, **hidden)
+    desk.handler.wrong = {("new", "Hush")}
+    check = checked(eval_run, revision, actor=admin)
+    assert check.report["broken"] == ["Hush"]
+    pair = f"baseline={check.baseline_id}&candidate={check.candidate_id}"
+    records = (revision.agent, revision, check.candidate, eval_run)
+    for url in ["/", f"/compare?{pair}", *(record.get_absolute_url() for record in records)]:
+        html = client.get(url).text
+        assert "Hush" not in html, url
+        assert "pass" not in dict(verdicts(html)), url
+    assert "Hush" not in downloaded(client.get(f"/compare/export?{pair}"))
+    assert client.get(check.get_absolute_url()).status_code == 404
