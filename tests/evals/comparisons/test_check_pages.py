@@ -55,6 +55,8 @@ def refunding(transactional_db, client, editor, project, shop_server):
     return SimpleNamespace(eval_run=eval_run, url=reverse("revision-check", args=[revision.pk]))
 
 
+@pytest.mark.postgres
+@pytest.mark.sqlite
 def test_every_page_opens_with_the_one_decision_and_names_the_broken_cases(client, held, editor):
     pair = f"baseline={held.baseline_id}&candidate={held.candidate_id}"
     records = (held, held.revision.agent, held.revision, held.candidate, held.eval_run)
