@@ -38,7 +38,7 @@ def seal(project: Project, slot: str, addressed: A, *, replace: bool = True) -> 
     url, credentials = split_url(url)
     credentials = credentials.merged(Credentials(headers=addressed.headers))
     if credentials:
-        place = {"project": project, "slot": slot, "origin": origin_of(url)}
+        place: dict[str, Any] = {"project": project, "slot": slot, "origin": origin_of(url)}
         if replace:
             secret, _ = Secret.objects.get_or_create(**place)
             secret.store(credentials)

@@ -6,7 +6,7 @@ from typing import Any
 
 from csp.decorators import csp_update
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import URLPattern, path
 from django.urls.resolvers import URLResolver
 from django_rq import stats_views, views
@@ -17,7 +17,7 @@ from rq.exceptions import InvalidJobOperation, NoSuchJobError
 from evalplatform.admin.site import actor_of, site
 from evalplatform_sdk.lib.errors import Forbidden, NotFound, QueueUnavailable, Refused
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def for_the_owner(view: View) -> View:
@@ -26,7 +26,7 @@ def for_the_owner(view: View) -> View:
     # Its templates hold their own styles. Their inline scripts stay blocked, and are not needed.
     @csp_update({"style-src": ["'self'", "'unsafe-inline'"]})
     @wraps(view)
-    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
         if not actor_of(request).is_superuser:
             raise Forbidden("Only the installation's owner sees its workers and their jobs.")
         if not settings.REDIS_URL:

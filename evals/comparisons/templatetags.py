@@ -139,6 +139,7 @@ def offer_check(
     actor = context["request"].user
     may_check = (
         not candidate.needs_environment
+        and candidate.eval_run_id is not None
         and EvalRun.objects.editable_by(actor).filter(pk=candidate.eval_run_id).exists()
         and Revision.objects.visible_to(actor).filter(pk=candidate.revision_id).exists()
     )

@@ -74,7 +74,10 @@ def check(
     else:
         assert baseline is not None
         file = baseline_file(baseline)
-        options = {"stop_early": stop_early, "allow_side_effects": allow_side_effects}
+        options: dict[str, Any] = {
+            "stop_early": stop_early,
+            "allow_side_effects": allow_side_effects,
+        }
         started = _start(*launch, file or baseline, accept=accept, **options)
         _follow(started, warnings)
         code = conclude_check(started, as_json=as_json, file=file, junit=junit, markdown=markdown)

@@ -1,5 +1,6 @@
 """Executions as the pages of agents, sets and eval runs list them."""
 
+from typing import TypeVar
 from uuid import UUID
 
 from django.db.models import F, QuerySet, Window
@@ -8,6 +9,8 @@ from django.db.models.functions import RowNumber
 from evalplatform.accounts.models import User
 from evals.models import Execution
 from evals.models.executions import ExecutionQuerySet
+
+Executions = TypeVar("Executions", bound=QuerySet[Execution])
 
 # Executions that agree in these did the same work.
 WORK = ("agent_id", "eval_run_id", "eval_set_id")
@@ -18,7 +21,7 @@ def newest_first(executions: ExecutionQuerySet) -> ExecutionQuerySet:
     return listed.select_related("agent", "created_by").order_by("-created_at")
 
 
-def without_reruns(executions: ExecutionQuerySet) -> ExecutionQuerySet:
+def without_reruns(executions: Executions) -> Executions:
     """A check's reruns are listed with the check."""
     return executions.exclude(kind=Execution.Kind.RECHECK, as_rerun__isnull=False)
 
@@ -47,7 +50,7 @@ def calm(execution: Execution) -> int:
     return 2 if execution.verdict == Execution.Verdict.INCONCLUSIVE else 3
 
 
-def peers(actor: User | None, candidate: Execution) -> QuerySet[Execution]:
+def peers(actor: User | None, candidate: Execution) -> ExecutionQuerySet:
     """The other whole executions of the same eval run or, without one, of the same set."""
     seen = Execution.objects.visible_to(actor) if actor else Execution.objects.all()
     others = seen.full_runs().exclude(pk=candidate.pk).order_by("-created_at")

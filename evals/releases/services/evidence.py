@@ -127,7 +127,7 @@ class Assessor:
         pool = self.candidate
         rows = pool.rows(min)
         verdict, _, reason = decide(rows, self.eval_run.options)
-        outcomes = Counter(row.outcome for row in rows)
+        outcomes = Counter[str](row.outcome for row in rows)
         found: Json = {
             "execution_id": pool.latest and pool.latest.pk,
             "execution_count": pool.execution_count,

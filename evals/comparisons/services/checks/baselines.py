@@ -41,7 +41,8 @@ def read_baseline(actor: User, named: Execution | Side | None, candidate: Execut
         require_visible(actor, named, candidate.project)
         side, execution = read_side(actor=actor, execution=named), named
     obstacles = require_baseline(side, candidate.name, fingerprints, candidate.plan.scoring_digests)
-    return Baseline(side.results, execution, execution and execution.revision, tuple(obstacles))
+    revision = execution.revision if execution else None
+    return Baseline(side.results, execution, revision, tuple(obstacles))
 
 
 def default_revision(eval_run: EvalRun, revision: Revision) -> Revision | None:

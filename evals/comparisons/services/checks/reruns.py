@@ -24,7 +24,9 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
     if revision.spec.is_recorded:
         raise Refused(RECORDED)
     if not check.allow_side_effects:
-        seen = check.executions | Execution.objects.filter(pk=check.baseline_id, revision=revision)
+        seen = check.executions | Execution.objects.filter(
+            pk__in=[check.baseline_id], revision=revision
+        )
         require_no_side_effects(revision.spec, check.candidate, batch.keys, seen)
     candidate, last, keys = check.candidate, check.executions.reverse()[0], set(batch.keys)
     directory = candidate.plan.directory

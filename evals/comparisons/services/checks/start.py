@@ -221,6 +221,7 @@ class _Request:
         if not self.allow_side_effects:
             _guard_side_effects(candidate, self.warn)
         baseline = read_baseline(self.actor, self.baseline, candidate)
+        assert candidate.eval_run_id
         check = Check.objects.create(
             project_id=candidate.project_id,
             created_by=self.actor,
