@@ -5,8 +5,15 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from itertools import product
 
 from evalplatform_sdk.lib.errors import Invalid
+
+
+def _phrases(*words: str) -> str:
+    """Each name that takes one word from every list. A lone `_` stands for no word."""
+    return " ".join(map("_".join, product(*map(str.split, words))))
+
 
 # For each part, groups of usual names. An earlier group wins; two names of one group are a tie.
 USUAL_NAMES: dict[str, list[str]] = {
@@ -15,6 +22,10 @@ USUAL_NAMES: dict[str, list[str]] = {
         "input",
         "question questions prompt query user_input user_message user_query user_prompt inputs "
         "input_text problem utterance messages conversation turns",
+        _phrases(
+            "customer customers user users client caller test sample example",
+            "question questions query message prompt input request utterance inquiry enquiry",
+        ),
         "instruction request message text task scenario",
     ],
     "expected": [
@@ -22,6 +33,11 @@ USUAL_NAMES: dict[str, list[str]] = {
         "expected_output expected_answer expected_response expected_result expected_outcome ideal "
         "ideal_answer target ground_truth ground_truths reference reference_answer "
         "reference_output gold gold_answer golden_answer correct_answer best_answer",
+        _phrases(
+            "expected correct ideal desired approved right reference gold golden",
+            "_ agent bot chatbot assistant",
+            "answer answers response reply output",
+        ),
         "answer answers",
         "output outputs response completion label solution",
     ],
@@ -51,6 +67,8 @@ GROUPS = {
     for part, groups in USUAL_NAMES.items()
 }
 KNOWN = {name: part for part, groups in GROUPS.items() for group in groups for name in group}
+# The last group's words, such as `Request`, are as likely to be a cell's value.
+SURE_INPUTS = frozenset().union(*GROUPS["input"][:-1])
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 
-from evalplatform_sdk.files.bounds import longest_field, past_limit
+from evalplatform_sdk.files.bounds import MAX_COLUMNS, longest_field, past_limit
 from evalplatform_sdk.files.header import ROWS_SEARCHED_FOR_HEADER, Row, find_header
 from evalplatform_sdk.files.table import Table, filled_rows, table_of_rows
 from evalplatform_sdk.lib.errors import Invalid
@@ -24,20 +24,20 @@ class StrayQuote(Invalid):
     pass
 
 
-def read_csv(text: str, wanted: Collection[str] = ()) -> Table:
+def read_csv(text: str, wanted: Collection[str] = (), header_row: int = 0) -> Table:
     csv.field_size_limit(longest_field())
     if hint := HINT.match(text):
         text, separator = text[hint.end() :], hint[1]
     else:
-        separator = max(SEPARATORS, key=lambda candidate: _fit(text, candidate, wanted))
+        separator = max(SEPARATORS, key=lambda each: _fit(text, each, wanted, header_row))
     try:
-        table = _table(text, separator, wanted, quoted=True)
+        table = _table(text, separator, wanted, header_row, quoted=True)
     except StrayQuote:
         # Google Sheets and databases write tabs with no quoting, so a quote there is only text.
         tabs = {line[0].count("\t") for line in LINE.finditer(text) if line[0].strip()}
         if separator != "\t" or len(tabs) > 1:
             raise
-        table = _table(text, separator, wanted, quoted=False)
+        table = _table(text, separator, wanted, header_row, quoted=False)
         table.warnings.append("Its quotes do not enclose cells, so each was kept as text.")
     if table.columns[-1].endswith((",", ";")):
         raise Invalid(
@@ -47,12 +47,14 @@ def read_csv(text: str, wanted: Collection[str] = ()) -> Table:
     return table
 
 
-def _table(text: str, separator: str, wanted: Collection[str], *, quoted: bool) -> Table:
+def _table(
+    text: str, separator: str, wanted: Collection[str], header_row: int, *, quoted: bool
+) -> Table:
     _check_count(text, separator, quoted)
     rows = _rows(text, separator, quoted)
     if '="' in text:
         rows = ((n, [GUARDED_NUMBER.sub(r"\1", cell) for cell in cells]) for n, cells in rows)
-    return table_of_rows(rows, wanted)
+    return table_of_rows(rows, wanted, header_row)
 
 
 def _check_count(text: str, separator: str, quoted: bool) -> None:
@@ -65,19 +67,29 @@ def _check_count(text: str, separator: str, quoted: bool) -> None:
             raise past_limit("max_cases_per_set")
 
 
-def _fit(text: str, separator: str, wanted: Collection[str]) -> tuple[int, float, int]:
+def _fit(
+    text: str, separator: str, wanted: Collection[str], header_row: int
+) -> tuple[int, float, int]:
     """How well a separator explains the top of the file."""
     top: list[Row] = []
-    rows = filled_rows(_rows(text[: LIMITS.max_field_bytes * 2], separator))
+    start = text[: LIMITS.max_field_bytes * 2]
+    rows = dropwhile(lambda row: row[0] < header_row, _rows(start, separator))
     with suppress(Invalid):
-        top.extend(islice(rows, ROWS_SEARCHED_FOR_HEADER))
+        # Cut, so that too many columns are refused by that name once the separator is known.
+        cut = filled_rows((number, cells[:MAX_COLUMNS]) for number, cells in rows)
+        top.extend(islice(cut, ROWS_SEARCHED_FOR_HEADER))
     if not top:
         return -1, 0, 0
-    header = find_header(top, wanted)
+    header = find_header(top, wanted, header_row)
     lengths = [len(cells) for _, cells in top[header.position :]]
     if lengths[0] == 1:
         return header.known, 0, 1
-    return header.known, lengths.count(lengths[0]) / len(top), header.width
+    # A title such as `Questions` is a known name too. An even table under it outweighs that,
+    # unless its separators are those of prose, with a space after them.
+    is_table = header.only_names and len(lengths) > 1 and len(set(lengths)) == 1
+    is_prose = f"{top[header.position][1][0]}{separator} " in start
+    known = header.known or int(is_table and not is_prose)
+    return known, lengths.count(lengths[0]) / len(top), header.width
 
 
 def _lines(text: str, separator: str) -> Iterator[str]:

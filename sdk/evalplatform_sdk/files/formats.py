@@ -26,7 +26,13 @@ STARTS_AS_JSON = re.compile(r"\s*[\[{]\s*[\[{\"]")
 
 
 def read_table(
-    data: bytes, name: str, wanted: Collection[str] = (), *, sheet: str = "", encoding: str = ""
+    data: bytes,
+    name: str,
+    wanted: Collection[str] = (),
+    *,
+    sheet: str = "",
+    encoding: str = "",
+    header_row: int = 0,
 ) -> Table:
     """`wanted` are the columns that the user named, which helps to find a header."""
     extension = PurePath(name.lower().removesuffix(".gz")).suffix
@@ -37,13 +43,13 @@ def read_table(
     if extension == ".xlsx" or is_workbook(data):
         from evalplatform_sdk.files.xlsx_reader import read_xlsx
 
-        return _from_cells(read_xlsx(data, wanted, sheet))
+        return _from_cells(read_xlsx(data, wanted, sheet, header_row))
     text = decode(data, encoding)
     if extension in (".yaml", ".yml"):
         return _from_yaml(parse_yaml(text))
     if "json" in extension or STARTS_AS_JSON.match(text):
         return _from_values((f"line {line}", value) for line, value in json_values(text))
-    return _from_cells(read_csv(text, wanted))
+    return _from_cells(read_csv(text, wanted, header_row))
 
 
 def is_workbook(data: bytes) -> bool:
@@ -54,6 +60,7 @@ def _from_cells(table: Table) -> Table:
     if EXACT_COLUMN not in table.columns:
         return importers.adapted(table)
     table.columns.remove(EXACT_COLUMN)
+    table.exported = True
     for place, fields in table.records:
         exact = unpacked(fields.pop(EXACT_COLUMN, {}))
         if not isinstance(exact, dict):

@@ -21,7 +21,7 @@ def assign_keys(cases: Iterable[Case]) -> list[Case]:
     for position, case in enumerate(cases):
         if case.key:
             continue
-        key = stem = _input_hash(case)
+        key = stem = input_hash(case)
         while key in taken:
             occurrences[stem] += 1
             key = f"{stem}-{occurrences[stem] + 1}"
@@ -35,7 +35,7 @@ def is_assigned(key: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{12}(-\d+)?|[0-9a-f-]{36}", key) is not None
 
 
-def _input_hash(case: Case) -> str:
+def input_hash(case: Case) -> str:
     # A checkout on another system may change line ends and how accents are stored.
     said = [
         (message.role, unicodedata.normalize("NFC", message.content.replace("\r\n", "\n")))

@@ -19,9 +19,16 @@ class Preview:
     columns: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
+    header_row: int = 0
     mapping: dict[str, str] = field(default_factory=dict)
     found: CaseFile | None = None
     problem: Invalid | None = None
+
+    def whole(self) -> CaseFile:
+        """The file's cases, or else its problem is raised."""
+        if self.found is None:
+            raise self.problem or Invalid("The file was not read.")
+        return self.found
 
 
 def preview(data: bytes, name: str, choices: Choices) -> Preview:
@@ -30,12 +37,13 @@ def preview(data: bytes, name: str, choices: Choices) -> Preview:
         with located(name):
             table = open_table(data, name, choices)
             result.columns, result.sheets = table.columns, table.sheets
+            result.header_row = table.header_row
             for _, fields in table.records[:SAMPLE_ROWS]:
                 values = (fields.get(column) for column in table.columns)
                 result.rows.append(["" if is_null(v) else as_text(v) for v in values])
             likely = {part: candidates(part, table.columns) for part in PARTS}
             likely_one = {part: found[0] for part, found in likely.items() if found}
-            result.mapping = likely_one | table.preset | choices.columns
+            result.mapping = likely_one | table.preset | choices.columns_in(table)
             result.found = cases_of(table, choices)
             result.mapping = table.preset | result.found.mapping
     except Invalid as error:

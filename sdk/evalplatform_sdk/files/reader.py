@@ -1,21 +1,27 @@
 """The one way from a file to cases, for imports and suites alike."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from typing import Self
 
 from pydantic import Field
 
+from evalplatform_sdk.files.columns import simplified
 from evalplatform_sdk.files.formats import read_table
 from evalplatform_sdk.files.keys import assign_keys
 from evalplatform_sdk.files.nested import offer_inner_keys
-from evalplatform_sdk.files.records import CaseBuilder, check_unique
+from evalplatform_sdk.files.records import READERS, CaseBuilder, check_unique
+from evalplatform_sdk.files.scalars import as_text, is_null
 from evalplatform_sdk.files.source import located
 from evalplatform_sdk.files.table import Table
 from evalplatform_sdk.files.warnings import find_warnings
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.scoring.cases import Case
+
+# A number, a code or a slug. A plain word is more likely a topic that will come again.
+LIKE_AN_ID = re.compile(r"(?=.{0,50}[\d_-])\S{1,40}( \d{1,9})?")
 
 
 class Choices(Value):
@@ -25,6 +31,10 @@ class Choices(Value):
     columns: dict[str, str] = Field(default_factory=dict)
     sheet: str = ""
     encoding: str = ""
+    # The number of the row that names the columns. 0 finds it.
+    header_row: int = Field(default=0, ge=0)
+    # The `columns` of earlier imports, which hold where this file has them too.
+    remembered: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
     def of(
@@ -32,6 +42,7 @@ class Choices(Value):
         pairs: Iterable[str] = (),
         sheet: str = "",
         encoding: str = "",
+        header_row: int = 0,
         **columns: str | None,
     ) -> Self:
         """From options as they are typed, where each of `pairs` is PART=COLUMN."""
@@ -41,7 +52,15 @@ class Choices(Value):
             if not equals:
                 raise Invalid(f"Write `{pair}` as PART=COLUMN, such as tags=Topic.", field="column")
             chosen[part.strip()] = column
-        return cls(columns=chosen, sheet=sheet, encoding=encoding)
+        return cls(columns=chosen, sheet=sheet, encoding=encoding, header_row=header_row)
+
+    def columns_in(self, table: Table) -> dict[str, str]:
+        """Those chosen now, and the remembered ones that still apply. An export needs none."""
+        taken = {simplified(name) for name in self.columns.values() if name}
+        free = {"", *map(simplified, table.columns)} - taken
+        remembered = {} if table.exported else self.remembered
+        kept = {part: name for part, name in remembered.items() if simplified(name) in free}
+        return kept | self.columns
 
 
 @dataclass
@@ -49,6 +68,14 @@ class CaseFile:
     cases: list[Case]
     mapping: dict[str, str]
     warnings: list[str]
+    # The fields of a case that the file has a column for, and the names of all its columns.
+    fields: Collection[str] = tuple(Case.model_fields)
+    columns: Collection[str] = ()
+    # What the user chose for this file, which its set remembers.
+    chosen: dict[str, str] = field(default_factory=dict)
+    # With no id: a column that could be one.
+    suggested_id: str | None = None
+    exported: bool = False
 
 
 def read_cases(data: bytes, name: str, choices: Choices | None = None) -> CaseFile:
@@ -59,20 +86,52 @@ def read_cases(data: bytes, name: str, choices: Choices | None = None) -> CaseFi
 
 
 def open_table(data: bytes, name: str, choices: Choices) -> Table:
-    wanted = choices.columns.values()
-    table = read_table(data, name, wanted, sheet=choices.sheet, encoding=choices.encoding)
+    wanted = (choices.remembered | choices.columns).values()
+    table = read_table(
+        data,
+        name,
+        wanted,
+        sheet=choices.sheet,
+        encoding=choices.encoding,
+        header_row=choices.header_row,
+    )
     if not table.records:
         raise Invalid("holds no cases.")
     return offer_inner_keys(table)
 
 
 def cases_of(table: Table, choices: Choices) -> CaseFile:
-    mapping = table.mapping(choices.columns)
+    chosen = choices.columns_in(table)
+    mapping = table.mapping(chosen)
     builder = CaseBuilder(table, mapping)
     cases = [builder.case(record) for record in table.records]
     check_unique(cases, table.records)
     warnings = table.warnings + find_warnings(table, mapping, choices.columns)
     # The columns that we made for another tool's checks are not in the user's file.
-    shown = {"input", *choices.columns}
+    shown = {"input", *chosen}
     own = {part: name for part, name in mapping.items() if part in shown or name not in table.added}
-    return CaseFile(assign_keys(cases), own, warnings)
+    return CaseFile(
+        assign_keys(cases),
+        own,
+        warnings,
+        fields={READERS[part][0] for part in mapping},
+        columns=set(table.columns),
+        chosen=choices.columns,
+        suggested_id=None if "id" in mapping.keys() | chosen else _unique_column(table, mapping),
+        exported=table.exported,
+    )
+
+
+def _unique_column(table: Table, mapping: dict[str, str]) -> str | None:
+    """The first spare column that has a different short value in every row."""
+    spare = (c for c in table.columns if c not in mapping.values() and c not in table.added)
+    for column in spare if len(table.records) > 1 else ():
+        seen = set()
+        for _, fields in table.records:
+            value = fields.get(column)
+            if is_null(value) or not LIKE_AN_ID.fullmatch(text := as_text(value)) or text in seen:
+                break
+            seen.add(text)
+        else:
+            return column
+    return None

@@ -47,8 +47,12 @@ class CaseBuilder:
         self, table: Table, mapping: Mapping[str, str], reserved: Collection[str] = ()
     ) -> None:
         if "input" not in mapping:
+            row = table.header_row
+            other = (
+                f" If row {row} does not name the columns, choose the header row." if row else ""
+            )
             raise Invalid(
-                f"no column looks like the input. Choose one of {listed(table.columns)}.",
+                f"no column looks like the input. Choose one of {listed(table.columns)}.{other}",
                 field="input",
             )
         self.mapping = mapping

@@ -154,7 +154,7 @@ def _inline_table(items: list[Any], path: Path, answer_columns: list[str]) -> Ta
 
 def _case_file(node: Any, folder: Path) -> tuple[Path, Choices]:
     node = {"file": node} if isinstance(node, str) else node
-    check_keys(node, ["file", "sheet", "encoding", *PARTS], ("cases",))
+    check_keys(node, ["file", "sheet", "encoding", "header_row", *PARTS], ("cases",))
     given = {key: "" if is_null(value) else as_text(value) for key, value in node.items()}
     if not given.get("file"):
         raise PathError(("cases",), "give a list of cases, or the `file` that holds them.")
@@ -164,4 +164,6 @@ def _case_file(node: Any, folder: Path) -> tuple[Path, Choices]:
             ("cases", "file"), f"there is no file {path}. Paths start at the suite file."
         )
     sheet, encoding = given.pop("sheet", ""), given.pop("encoding", "")
-    return path, Choices(columns=given, sheet=sheet, encoding=encoding)
+    if not (row := given.pop("header_row", "0")).isdecimal() or len(row) > 9:
+        raise PathError(("cases", "header_row"), "give the number of a row, such as 3.")
+    return path, Choices(columns=given, sheet=sheet, encoding=encoding, header_row=int(row))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from evalplatform_sdk.files.bounds import MAX_COLUMNS, broken_limit, past_limit, too_wide
 from evalplatform_sdk.files.columns import map_columns, simplified
-from evalplatform_sdk.files.header import ROWS_SEARCHED_FOR_HEADER, Row, header_rows
+from evalplatform_sdk.files.header import Row, header_rows, top_rows
 from evalplatform_sdk.files.yaml_reader import Sequence
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.limits import LIMITS
@@ -34,6 +34,10 @@ class Table:
     has_cells: bool = False
     warnings: list[str] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)
+    # The number of the row that names the columns, where one does.
+    header_row: int = 0
+    # Whether a set's export wrote it, as CSV or xlsx.
+    exported: bool = False
     # For another tool's file: the columns that we made, and the parts that it settles.
     added: set[str] = field(default_factory=set)
     preset: dict[str, str] = field(default_factory=dict)
@@ -91,13 +95,17 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
             yield number, [tidy(cell) for cell in cells]
 
 
-def table_of_rows(rows: Iterable[Row], wanted: Collection[str], *, ragged: bool = False) -> Table:
+def table_of_rows(
+    rows: Iterable[Row], wanted: Collection[str], header_row: int = 0, *, ragged: bool = False
+) -> Table:
     """`ragged` is for sheets, where a row's length cannot be a sign of a stray separator."""
     rows = filled_rows(rows)
-    top = list(islice(rows, ROWS_SEARCHED_FOR_HEADER))
+    top = top_rows(rows, header_row)
+    if header_row and not (top and top[0][0] == header_row):
+        raise Invalid(f"row {header_row} is empty, so it cannot be the header.", field="header_row")
     if not top:
         raise Invalid("is empty.")
-    positions, header = header_rows(top, wanted)
+    positions, header = header_rows(top, wanted, header_row)
     number = top[positions.start][0]
     body = _Body(header, number, ragged)
     below = top[positions.stop :]
@@ -121,7 +129,7 @@ def table_of_rows(rows: Iterable[Row], wanted: Collection[str], *, ragged: bool 
             f"The last row, {records[-1].place.removeprefix('row ')}, starts with `{label}` and "
             "was read as a case. If it is a footer, delete it."
         )
-    return Table(columns, records, has_cells=True, warnings=warnings)
+    return Table(columns, records, has_cells=True, warnings=warnings, header_row=number)
 
 
 def _is_rule(header: list[str], cells: list[str]) -> bool:
@@ -140,7 +148,11 @@ class _Body:
         self.initials = {name[:1] for name in self.spellings} | {"", "\ufeff"}
         for name, count in Counter(self.names).items():
             if count > 1:
-                raise Invalid(f"row {number}: two columns are named `{name[:60]}`. Rename one.")
+                raise Invalid(
+                    f"row {number}: two columns are named `{name[:60]}`. Rename one, or choose "
+                    "another header row.",
+                    field="header_row",
+                )
 
     def records(self, rows: Iterable[Row]) -> Iterator[Record]:
         names = self.names

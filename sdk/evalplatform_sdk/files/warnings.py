@@ -60,7 +60,7 @@ def _about_headers(table: Table, column: str) -> Iterator[str]:
         if isinstance(text := fields.get(column), str) and part_named(text) == "input":
             yield (
                 f"{place.capitalize()} was read as a case that asks `{text}`. If it names the "
-                "columns, delete the rows above it."
+                "columns, choose it as the header row."
             )
             return
 

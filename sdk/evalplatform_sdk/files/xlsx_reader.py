@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import BytesIO
-from itertools import islice
 from typing import Any
 
 from openpyxl import load_workbook
@@ -16,7 +15,7 @@ from openpyxl.utils import range_boundaries
 
 from evalplatform_sdk.files.bounds import MAX_COLUMNS, check_size, longest_field, past_limit
 from evalplatform_sdk.files.columns import candidates, listed, nearest, simplified
-from evalplatform_sdk.files.header import ROWS_SEARCHED_FOR_HEADER, Row, header_rows
+from evalplatform_sdk.files.header import ROWS_SEARCHED_FOR_HEADER, Row, header_rows, top_rows
 from evalplatform_sdk.files.source import located
 from evalplatform_sdk.files.table import Table, filled_rows, table_of_rows
 from evalplatform_sdk.files.xlsx_cells import shown
@@ -49,11 +48,13 @@ class _Notes:
     differing: list[str] = field(default_factory=list)
 
 
-def read_xlsx(data: bytes, wanted: Collection[str] = (), sheet: str = "") -> Table:
+def read_xlsx(
+    data: bytes, wanted: Collection[str] = (), sheet: str = "", header_row: int = 0
+) -> Table:
     with _opened(data) as (archive, sheets):
-        chosen = _choose(sheets, wanted, sheet)
+        chosen = _choose(sheets, wanted, sheet, header_row)
         with located(f"sheet `{chosen.title}`"):
-            table = _read_sheet(chosen, archive.read(chosen._worksheet_path), wanted)
+            table = _read_sheet(chosen, archive.read(chosen._worksheet_path), wanted, header_row)
     table.sheets = [each.title for each in sheets]
     return table
 
@@ -91,7 +92,7 @@ def _check_limits(archive: zipfile.ZipFile) -> None:
             raise past_limit("max_cases_per_set")
 
 
-def _choose(sheets: list[Any], wanted: Collection[str], name: str) -> Any:
+def _choose(sheets: list[Any], wanted: Collection[str], name: str, header_row: int) -> Any:
     by_name = {sheet.title: sheet for sheet in sheets}
     for sheet in sheets:
         sheet.reset_dimensions()  # Some programs record them wrongly.
@@ -100,7 +101,7 @@ def _choose(sheets: list[Any], wanted: Collection[str], name: str) -> Any:
             return found[0]
         raise Invalid(f"there is no sheet `{name}`. {nearest(name, by_name)}", field="sheet")
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
-    fits = {sheet.title: _fit(sheet, wanted) for sheet in visible}
+    fits = {sheet.title: _fit(sheet, wanted, header_row) for sheet in visible}
     best = [title for title, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1 and fits[best[0]]:
         raise Invalid(
@@ -109,17 +110,17 @@ def _choose(sheets: list[Any], wanted: Collection[str], name: str) -> Any:
     return by_name[best[0]]
 
 
-def _fit(sheet: Any, wanted: Collection[str]) -> int:
+def _fit(sheet: Any, wanted: Collection[str], header_row: int) -> int:
     """0 for a sheet with no table, 2 for one with the columns that we look for, else 1."""
-    top = list(islice(filled_rows(_rows(sheet, _Notes())), ROWS_SEARCHED_FOR_HEADER))
+    top = top_rows(filled_rows(_rows(sheet, _Notes())), header_row)
     if len(top) < 2:
         return int(bool(top))
-    _, header = header_rows(top, wanted)
+    _, header = header_rows(top, wanted, header_row)
     chosen = {simplified(name) for name in wanted if name}
     return 2 if candidates("input", header) or chosen & set(map(simplified, header)) else 1
 
 
-def _read_sheet(sheet: Any, xml: bytes, wanted: Collection[str]) -> Table:
+def _read_sheet(sheet: Any, xml: bytes, wanted: Collection[str], header_row: int) -> Table:
     if b"</f>" in xml and (formula := UNCALCULATED.search(xml)):
         raise Invalid(
             f"cell {formula[1].decode()} holds a formula that was never calculated. "
@@ -127,7 +128,9 @@ def _read_sheet(sheet: Any, xml: bytes, wanted: Collection[str]) -> Table:
         )
     notes = _Notes()
     merged = [ref.decode() for ref in MERGED.findall(xml)]
-    table = table_of_rows(_filled_down(_rows(sheet, notes), merged), wanted, ragged=True)
+    table = table_of_rows(
+        _filled_down(_rows(sheet, notes), merged), wanted, header_row, ragged=True
+    )
     headings = _take_headings(table, merged)
     hidden = {f"row {number.decode()}" for number in HIDDEN_ROW.findall(xml)}
     noted = {

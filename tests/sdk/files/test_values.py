@@ -151,7 +151,7 @@ def test_a_formatted_cell_is_read_as_shown_or_else_reported(value, style, text, 
 @pytest.mark.parametrize(
     ("name", "text", "warning"),
     [
-        ("a.csv", "Questions,v2\nQuestion,Key\na,b\n", "Row 2 was read as a case that asks"),
+        ("a.csv", "Questions,Draft\nQuestion,Key\na,b\n", "Row 2 was read as a case that asks"),
         ("a.csv", "input\n[{'role': 'user'}]\n", "messages that are not valid JSON"),
         ("a.csv", "input,answers\na,\"['b', 'c']\"\n", "expected as one text: row 2"),
         ("a.csv", "input,System prompt\na,b\n", "To send it to the agent"),
