@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from evalplatform_sdk.runtime.messages import Message, Run
-from evalplatform_sdk.scoring.cases import Case
+from evalplatform_sdk.scoring.cases import Case, ExpectedTool
 from evalplatform_sdk.scoring.protocol import Sample
 
 PLACEHOLDER = re.compile(r"\{(\w+|metadata\.[^{}\n]{1,200})\}")
@@ -52,12 +52,31 @@ def case_value(case: Case, name: str) -> str | None:
                 return case.reference.output
             return "\nor\n".join(case.accepted)
         case "reference" if case.reference:
-            return conversation(case.reference.messages)
+            return _corrected(case, case.reference)
         case "reference":
             return case_value(case, "expected_output")
     if name.startswith(METADATA):
         return _as_text(case.metadata.get(name.removeprefix(METADATA), ""))
     return None
+
+
+def _corrected(case: Case, recording: Run) -> str:
+    """The recording as a judge must read it: what a person has corrected since decides."""
+    messages, notes = list(recording.messages), []
+    if case.accepted and case.accepted != [recording.output]:
+        answers = (i for i, m in enumerate(messages) if m.generated and m.role == "assistant")
+        if said := [i for i in answers if messages[i].content == recording.output]:
+            messages[said[-1]] = messages[said[-1]].model_copy(update={"content": ""})
+        messages.append(Message(role="assistant", content="\nor\n".join(case.accepted)))
+        notes.append("A person corrected the final answer above.")
+    recorded = [ExpectedTool(name=c.name, arguments=c.arguments) for c in recording.tool_calls]
+    if case.expected_tools not in (None, recorded):
+        calls = _as_text([tool.dump() for tool in case.expected_tools or ()])
+        notes.append(f"A person corrected the tool calls to expect: {calls}.")
+    if not notes:
+        return conversation(messages)
+    ruling = "Where the recorded steps disagree with that, the correction is right."
+    return f"{conversation(messages)}\n[correction] {' '.join(notes)} {ruling}"
 
 
 def case_lacks(case: Case, template: str) -> str | None:
