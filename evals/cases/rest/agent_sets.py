@@ -16,7 +16,7 @@ from agents.rest.task_agents import UnderAgent
 from evalplatform.accounts.services.access import find_all
 from evalplatform.api.bodies import Body
 from evalplatform.api.serializers import RecordOutput
-from evals.cases.services.references import add_transcripts
+from evals.cases.services.references import add_transcripts, require_completed
 from evals.cases.services.sets import create_set, delete_set, update_set
 from evals.models import EvalSet, TestCase
 
@@ -61,7 +61,9 @@ class AgentEvals(UnderAgent):
     needs_evals = True
 
     def named_runs(self, ids: list[UUID]) -> list[Transcript]:
-        return find_all(self.visible(Transcript).filter(agent=self.parent), ids)
+        runs = find_all(self.visible(Transcript).filter(agent=self.parent), ids)
+        require_completed(runs)
+        return runs
 
 
 class AgentSetViewSet(AgentEvals):

@@ -1,25 +1,33 @@
 """Turns transcripts into test cases, each with its own copy of the transcript as its reference."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from agents.models import Agent, Transcript
 from evalplatform.accounts.models import Project, User
 from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused
-from evalplatform_sdk.runtime.turns import reference_input
+from evalplatform_sdk.runtime.turns import as_history, reference_input
 from evalplatform_sdk.scoring.cases import Case, ExpectedTool
-from evals.cases.services.batches import CaseWriter, Saved, columns_of, save_cases
-from evals.models import EvalSet, JobResult
+from evals.cases.services.batches import CaseWriter, Saved, columns_of, lock_set, save_cases
+from evals.models import EvalSet, JobResult, TestCase
 
 MAX_CHOSEN = 10_000
 
 
 def case_from(transcript: Transcript) -> Case:
     run = transcript.run
+    if transcript.status == Transcript.Status.FAILED:
+        # It has no answer to expect and none to replay, so the case only asks again.
+        last = max((i for i, m in enumerate(run.messages) if m.role == "user"), default=-1)
+        asked = dropwhile(lambda m: m.role == "system", run.messages[: last + 1])
+        messages = [as_history(message) for message in asked]
+        return Case(key=str(transcript.pk), messages=messages, metadata=transcript.metadata)
     return Case(
         key=str(transcript.pk),
         messages=reference_input(run),
@@ -50,17 +58,49 @@ def usable_among(transcripts: QuerySet[Transcript], last_n: int | None = None) -
     raise Refused("No whole, completed transcript that you may see matches.")
 
 
+@transaction.atomic
 def add_transcripts(
     *, actor: User, eval_set: EvalSet, transcripts: Sequence[Transcript], replace: bool = False
 ) -> Saved:
+    """A case that was edited since its transcript was added stays as it is."""
+    lock_set(actor, eval_set)
     sources = _sources(actor, eval_set.project, transcripts)
-    cases = [case_from(transcript) for transcript in transcripts]
+    edited = _edited(actor, eval_set, transcripts)
+    cases = [edited.get(each.pk) or case_from(each) for each in transcripts]
     return save_cases(actor=actor, eval_set=eval_set, cases=cases, replace=replace, sources=sources)
+
+
+def _edited(
+    actor: User, eval_set: EvalSet, transcripts: Sequence[Transcript]
+) -> dict[UUID | None, Case]:
+    """By transcript. Where its case was copied, the oldest is the original."""
+    cases = TestCase.objects.editable_by(actor).filter(eval_set=eval_set).select_related("current")
+    originals = {
+        case.source_transcript_id: case
+        for batch in batches(transcript.pk for transcript in transcripts)
+        for case in cases.filter(source_transcript_id__in=batch).order_by("-created_at")
+    }
+    return {
+        pk: case.value
+        for pk, case in originals.items()
+        if case.current.number > 1 or case.key != str(pk)
+    }
+
+
+def require_completed(transcripts: Sequence[Transcript]) -> None:
+    """For a replay or a score, which need the recorded answer."""
+    for transcript in transcripts:
+        if transcript.status != Transcript.Status.COMPLETED:
+            raise Refused(
+                f"{transcript} is {transcript.status}. "
+                "Only a completed one can be replayed or scored."
+            )
 
 
 def ad_hoc_cases(actor: User, project: Project, transcripts: Sequence[Transcript]) -> list[UUID]:
     """Cases in no set, for one execution that is launched on transcripts directly."""
     sources = _sources(actor, project, transcripts)
+    require_completed(transcripts)
     writer = CaseWriter(actor, project, len(transcripts), ad_hoc=True)
     cases = map(case_from, transcripts)
     ids = [
@@ -102,7 +142,7 @@ def _sources(
 
 
 def _require_usable(transcript: Transcript) -> None:
-    if transcript.status != Transcript.Status.COMPLETED:
-        raise Refused(f"{transcript} is {transcript.status}. Only a completed one can be a case.")
+    if transcript.status == Transcript.Status.RUNNING:
+        raise Refused(f"{transcript} is still running. It can be a case once it has ended.")
     if not any(message.role == "user" for message in transcript.run.messages):
         raise Refused(f"{transcript} holds no user message. {transcript.incomplete}".strip())

@@ -80,7 +80,8 @@ def add_to_set(request: PageRequest) -> HttpResponse:
         "form": form,
         "title": f"Add {count:,} transcript{pluralize(count)} to a set",
         "introduction": "Each becomes a case that expects the recorded answer and tool calls, and "
-        "keeps the recording, so that it can be replayed without side effects.",
+        "keeps the recording, so that it can be replayed without side effects. A failed one only "
+        "asks its question again: give its case an expected answer.",
         "button": "Add to the set",
         "back": reverse("transcripts"),
     }

@@ -41,10 +41,19 @@ def test_adding_a_transcript_again_makes_no_second_case(client, agent):
 
 
 def test_a_transcript_that_cannot_be_a_case_leaves_no_empty_set(client, agent):
-    failed = TranscriptFactory(agent=agent, status="failed")
-    page = form_at(client, f"/transcripts/add?id={failed.pk}").send(name="Kept")
-    assert "Only a completed one can be a case" in words(page)
+    running = TranscriptFactory(agent=agent, status="running")
+    page = form_at(client, f"/transcripts/add?id={running.pk}").send(name="Kept")
+    assert "It can be a case once it has ended" in words(page)
     assert not EvalSet.objects.exists()
+
+
+def test_a_failed_transcript_becomes_a_case_that_asks_again_and_expects_nothing(client, agent):
+    failed = TranscriptFactory(agent=agent, status="failed", run=answered(answer="Half an ans"))
+    path = f"/transcripts/add?id={failed.pk}"
+    assert path in client.get(failed.get_absolute_url()).text
+    assert "Added 1 case." in words(form_at(client, path).send(name="Kept"))
+    case = EvalSet.objects.get().cases.get().value
+    assert (case.plain_input, case.expected, case.reference) == (failed.input, None, None)
 
 
 @pytest.mark.django_db(transaction=True)
