@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from agents.models.agents import Agent, follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
-from evalplatform.lib.fields import CharField, TextField
+from evalplatform.lib.fields import CharField, JsonField, TextField
 
 
 class EvalSetQuerySet(ScopedQuerySet["EvalSet"]):
@@ -23,6 +23,8 @@ class EvalSet(ProjectRecord):
         Agent, models.PROTECT, null=True, blank=True, related_name="eval_sets"
     )
     shared = models.BooleanField(default=False)
+    # From a part of a case to the column that was chosen for it in an import.
+    import_columns = JsonField(default=dict, blank=True, editable=False)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     objects = EvalSetQuerySet.as_manager()

@@ -11,11 +11,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from evalplatform.api.views import ProjectViewSet
-from evalplatform_sdk.files.reader import Choices, read_cases
+from evalplatform_sdk.files.reader import Choices
 from evalplatform_sdk.files.source import located, read_stream
 from evalplatform_sdk.lib.limits import LIMITS, MB
 from evalplatform_sdk.lib.values import Json
-from evals.cases.services.imports import import_cases
+from evals.cases.services.imports import import_cases, read_file
 from evals.models import EvalSet
 
 CASES_SHOWN = 100
@@ -23,6 +23,10 @@ CASES_SHOWN = 100
 
 def _optional_text(help_text: str) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, help_text=help_text)
+
+
+def _objects(help_text: str) -> serializers.ListField:
+    return serializers.ListField(child=serializers.DictField(), help_text=help_text)
 
 
 class ImportSerializer(serializers.Serializer[Any]):
@@ -34,12 +38,26 @@ class ImportSerializer(serializers.Serializer[Any]):
     )
     sheet = _optional_text("The workbook's sheet to read.")
     encoding = _optional_text("Such as windows-1252, if the file is not UTF-8.")
+    header_row = serializers.IntegerField(
+        min_value=1, required=False, help_text="The number of the row that names the columns."
+    )
+    pair = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Each as FILE_ID=SET_ID: a new case of the file updates this case of the set.",
+    )
+    pair_similar = serializers.BooleanField(default=False, help_text="Pair all of `similar`.")
     replace = serializers.BooleanField(default=False, help_text="Remove cases that the file lacks.")
     dry_run = serializers.BooleanField(default=False, help_text="Report, and save nothing.")
 
 
 class NamedImportSerializer(ImportSerializer):
-    set = serializers.CharField(max_length=255, help_text="The set's name. A new one is made.")
+    set = serializers.CharField(
+        max_length=255,
+        required=False,
+        help_text="The set's name. A new one is made. By default, the set that the file was "
+        "exported from, or the file's name.",
+    )
 
 
 class ImportedCaseSerializer(serializers.Serializer[Any]):
@@ -59,6 +77,13 @@ class ImportReportSerializer(serializers.Serializer[Any]):
     removed = serializers.IntegerField()
     columns = serializers.DictField(child=serializers.CharField(), help_text="By part of a case.")
     warnings = serializers.ListField(child=serializers.CharField())
+    suggested_id = serializers.CharField(
+        allow_null=True, help_text="A column that could be the id."
+    )
+    changes = _objects("Each with `id`, `input` and `parts`: `part`, `before` and `after`.")
+    unmatched_count = serializers.IntegerField(help_text="The set's cases that the file lacks.")
+    unmatched = _objects("The first of those, each with `id` and `input`.")
+    similar = _objects("New cases that may reword an unmatched one: `pair`, `before`, `after`.")
     cases = ImportedCaseSerializer(many=True, help_text=f"The first {CASES_SHOWN}.")
 
 
@@ -99,15 +124,26 @@ class ImportViewSet(ProjectViewSet):
             given.get("column", ()),
             given.get("sheet", ""),
             given.get("encoding", ""),
+            given.get("header_row", 0),
             input=given.get("input"),
             expected=given.get("expected"),
+        )
+        into, seen = read_file(
+            actor=self.actor,
+            project=self.project,
+            into=eval_set or given.get("set", ""),
+            data=data,
+            name=given["file"].name,
+            choices=choices,
         )
         imported = import_cases(
             actor=self.actor,
             project=self.project,
-            into=eval_set or given["set"],
-            found=read_cases(data, given["file"].name, choices),
+            into=into,
+            found=seen.whole(),
             replace=given["replace"],
             dry_run=given["dry_run"],
+            pairs=given.get("pair", ()),
+            pair_similar=given["pair_similar"],
         )
         return Response(imported.report(CASES_SHOWN))

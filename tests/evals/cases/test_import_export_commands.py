@@ -40,6 +40,19 @@ def test_a_dry_run_shows_the_first_cases_and_warns_on_stderr(tmp_path):
     assert "Row 2 names the columns" in done.stderr
 
 
+@pytest.mark.django_db
+def test_a_corrected_file_is_previewed_and_paired_from_a_chosen_header_row(tmp_path):
+    file, top = tmp_path / "Support.csv", "Question,Draft\nQuestion,Answer\n"
+    file.write_text(f"{top}How do I get a refnud?,Ask\nOpen when?,8\n")
+    call(import_, file, "--header-row", 2)
+    file.write_text(f"{top}How do I get a refund?,Ask\nOpen when?,9\n")
+    shown = call(import_, file, "--header-row", 2, "--dry-run").stdout
+    assert "Changes: Open when?\n    expected: 8 -> 9\n" in shown
+    pair = shown.split("--pair ")[1].split()[0]
+    assert "“Support”: 2 changed." in call(import_, file, "--header-row", 2, "--pair", pair).stdout
+
+
+@pytest.mark.django_db
 @pytest.mark.parametrize(
     ("content", "advice"),
     [

@@ -43,6 +43,13 @@ def test_a_sheet_or_an_encoding_is_offered_when_it_would_settle_the_file(send):
     assert "Café" in send(b"input\nCaf\xe9\n", for_file="Support.csv", encoding="windows-1252").text
 
 
+def test_a_chosen_header_row_drops_the_columns_chosen_under_another(send):
+    text = b"Question,Draft\nPrompt,Answer\nWhy?,So\n"
+    earlier = {"for_file": "Support.csv", "for_sheet": "", "column": "input=Question"}
+    assert "2 cases would go" in send(text, **earlier).text
+    assert "1 case would go" in send(text, **earlier, header_row=2).text
+
+
 def test_choices_made_for_another_file_are_dropped(send):
     page = send(b"input\nWhy?\n", for_file="earlier.csv", for_sheet="", column="input=ask")
     assert "1 case would go" in page.text

@@ -34,6 +34,15 @@ def test_a_file_is_previewed_imported_exported_and_imported_again(api):
     assert (again["added"], again["unchanged"]) == (0, 1)
 
 
+def test_a_corrected_file_is_paired_with_the_set_of_its_name(api):
+    text = "Question,Draft\nQuestion,Answer\nHow do I get a refnud?,Ask\n"
+    upload(api, "set/import", text, header_row=2)
+    text = text.replace("refnud", "refund")
+    [similar] = upload(api, "set/import", text, header_row=2, dry_run="true")["similar"]
+    done = upload(api, "set/import", text, header_row=2, pair=[similar["pair"]])
+    assert (done["set"], done["changed"], TestCase.objects.count()) == ("cases", 1, 1)
+
+
 def test_a_bad_row_900_of_1000_imports_nothing_and_is_named(api):
     rows = [f"q{number},{'maybe' if number == 900 else 'no'}" for number in range(2, 1002)]
     answer = upload(api, "set/import", "\n".join(["input,must_pass", *rows]), 422, set="Support")
