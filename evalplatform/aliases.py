@@ -21,6 +21,25 @@ MOVED = {
     "evalplatform.lib.scrub": "evalplatform_sdk.lib.scrub",
     "evalplatform.lib.storable": "evalplatform_sdk.lib.storable",
     "evalplatform.lib.values": "evalplatform_sdk.lib.values",
+    # Renamed since. `from evals.stats import parting` asks for these under the SDK's name.
+    "evalplatform_sdk.files.doubts": "evalplatform_sdk.files.warnings",
+    "evalplatform_sdk.files.foreign": "evalplatform_sdk.files.importers",
+    "evalplatform_sdk.files.suite_doubts": "evalplatform_sdk.files.suite_warnings",
+    "evalplatform_sdk.runtime.limits.gate": "evalplatform_sdk.runtime.limits.concurrency",
+    "evalplatform_sdk.runtime.limits.pace": "evalplatform_sdk.runtime.limits.rate",
+    "evalplatform_sdk.scoring.lineup": "evalplatform_sdk.scoring.function_set",
+    "evalplatform_sdk.stats.parting": "evalplatform_sdk.stats.transcript_diff",
+}
+# What was renamed along with its module.
+RENAMED = {
+    "evalplatform_sdk.files.doubts": {
+        "doubts": "find_warnings",
+        "doubts_about_rows": "row_warnings",
+    },
+    "evalplatform_sdk.files.suite_doubts": {"doubts": "find_warnings"},
+    "evalplatform_sdk.runtime.limits.gate": {"Gate": "ConcurrencyLimiter"},
+    "evalplatform_sdk.runtime.limits.pace": {"Pace": "RateLimiter"},
+    "evalplatform_sdk.scoring.lineup": {"Lineup": "FunctionSet"},
 }
 
 
@@ -35,7 +54,9 @@ class AliasFinder(MetaPathFinder, Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__
-        sys.modules[module.__name__] = import_module(module.__spec__.loader_state)
+        moved = sys.modules[module.__name__] = import_module(module.__spec__.loader_state)
+        for old, new in RENAMED.get(module.__name__, {}).items():
+            setattr(moved, old, getattr(moved, new))
 
 
 sys.meta_path.insert(0, AliasFinder())

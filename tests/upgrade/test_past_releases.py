@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pkgutil import resolve_name
 
 import pytest
 
@@ -99,3 +100,19 @@ def test_a_plugin_written_with_the_released_import_paths_scores(embedded, model_
     suite = embedded.write_suite(model_server.url, 2, functions=["echoed"], judge=judge)
 
     assert embedded.json("run", suite, check=0)["pass_count"] == 2
+
+
+@pytest.mark.parametrize(
+    ("released", "today"),
+    [
+        ("agents.runtime.limits.gate:Gate", "runtime.limits.concurrency:ConcurrencyLimiter"),
+        ("agents.runtime.limits.pace:Pace", "runtime.limits.rate:RateLimiter"),
+        ("evals.files.doubts:doubts", "files.warnings:find_warnings"),
+        ("evals.files.foreign.promptfoo", "files.importers.promptfoo"),
+        ("evals.files.suite_doubts:doubts", "files.suite_warnings:find_warnings"),
+        ("evals.scoring.lineup:Lineup", "scoring.function_set:FunctionSet"),
+        ("evals.stats.parting", "stats.transcript_diff"),
+    ],
+)
+def test_a_renamed_module_is_the_same_under_its_released_name(released, today):
+    assert resolve_name(released) is resolve_name(f"evalplatform_sdk.{today}")
