@@ -108,9 +108,6 @@ class UnderAgent(ReadableViewSet):
     resource = "task_agent"
     permissions = dict.fromkeys(("create", "update", "destroy"), "task_agent:run")
 
-    def narrow(self, records: Any) -> Any:
-        return records.filter(agent=self.parent)
-
 
 class RevisionViewSet(UnderAgent):
     """An agent's revisions, newest first, as a bare list."""

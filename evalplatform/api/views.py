@@ -108,6 +108,7 @@ class ProjectViewSet(ApiViewSet):
     write_role: ClassVar[str] = RoleName.EDITOR
     # Actions that take another role. These need not be able to change the record in the path.
     roles: ClassVar[dict[str, str]] = {}
+    # Set it where `queryset` is missing, or does not itself need the entitlement.
     needs_evals: ClassVar[bool] = False
     # The model of a record that the path names above this one, and its path parameter.
     parent_model: ClassVar[Any] = None
@@ -123,7 +124,8 @@ class ProjectViewSet(ApiViewSet):
             raise Forbidden("You are not a member of this project, or there is no such project.")
         self.project = project
         role = self.roles.get(self.action, self.write_role if self.writes else self.read_role)
-        (require_evals if self.needs_evals else require_role)(self.actor, project, role)
+        needs_evals = self.needs_evals or getattr(self.queryset, "needs_entitlement", False)
+        (require_evals if needs_evals else require_role)(self.actor, project, role)
         if self.parent_model:
             self.parent = self._from_path(self.visible(self.parent_model), self.parent_kwarg)
 
@@ -142,10 +144,14 @@ class ProjectViewSet(ApiViewSet):
     def get_queryset(self) -> Any:
         if getattr(self, "swagger_fake_view", False):
             return self.queryset
-        return self.narrow(self.visible(self.queryset))
+        records = self.visible(self.queryset)
+        if self.parent_model:
+            (key,) = (f for f in records.model._meta.fields if f.related_model is self.parent_model)
+            records = records.filter(**{key.name: self.parent})
+        return self.narrow(records)
 
     def narrow(self, records: Any) -> Any:
-        """Override it to keep only the records of `self.parent`."""
+        """Override it to filter or annotate the visible records, which are the parent's if any."""
         return records
 
     def get_object(self) -> Any:

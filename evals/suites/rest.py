@@ -132,7 +132,6 @@ class EvalRunExportQuery(serializers.Serializer[Any]):
 class EvalRunExportViewSet(ProjectViewSet):
     queryset = EvalRun.objects.all()
     resource = "eval_run"
-    needs_evals = True
 
     @extend_schema(
         parameters=[EvalRunExportQuery],

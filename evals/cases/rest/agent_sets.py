@@ -75,7 +75,7 @@ class AgentSetViewSet(AgentEvals):
     def narrow(self, records: Any) -> Any:
         cases = TestCase.objects.visible_to(self.actor).exclude(source_transcript_id=None)
         snapshots = cases.only("eval_set", "source_transcript_id").in_order()
-        return super().narrow(records).prefetch_related(Prefetch("cases", snapshots, "snapshots"))
+        return records.prefetch_related(Prefetch("cases", snapshots, "snapshots"))
 
     @extend_schema(request=AgentSetBody, responses={201: AgentSetOutput})
     def create(self, request: Request, **path: Any) -> Response:

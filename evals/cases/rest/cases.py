@@ -120,7 +120,6 @@ class CaseViewSet(ReadableViewSet):
     detail_class = CaseDetailOutput
     filterset_class = CaseFilter
     ordering = ("-created_at", "-position", "-pk")
-    needs_evals = True
 
     @extend_schema(request=CaseBody, responses={201: CaseOutput})
     def create(self, request: Request, **path: Any) -> Response:
@@ -163,9 +162,5 @@ class CaseVersionViewSet(mixins.ListModelMixin, ProjectViewSet):
     queryset = CaseVersion.objects.select_related("created_by")
     serializer_class = CaseVersionOutput
     ordering = ("-number",)
-    needs_evals = True
     parent_model, parent_kwarg = TestCase, "case_id"
     resource = "case"
-
-    def narrow(self, records: Any) -> Any:
-        return records.filter(case=self.parent)

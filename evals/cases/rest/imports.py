@@ -104,7 +104,6 @@ class ImportViewSet(ProjectViewSet):
     queryset = EvalSet.objects.all()
     parser_classes = [MultiPartParser]
     resource = "set"
-    needs_evals = True
 
     @extend_schema(request=NamedImportSerializer, responses=ImportReportSerializer)
     @action(["post"], detail=False, url_path="import")

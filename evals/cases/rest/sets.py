@@ -89,7 +89,6 @@ class SetViewSet(ReadableViewSet):
     queryset = EvalSet.objects.select_related("created_by")
     serializer_class = SetOutput
     filterset_class = SetFilter
-    needs_evals = True
 
     def narrow(self, records: Any) -> Any:
         held = TestCase.objects.visible_to(self.actor).filter(eval_set=OuterRef("pk"))
@@ -157,7 +156,6 @@ class SetExportQuery(serializers.Serializer[Any]):
 class SetExportViewSet(ProjectViewSet):
     queryset = EvalSet.objects.all()
     resource = "set"
-    needs_evals = True
 
     @extend_schema(parameters=[SetExportQuery], responses=file_responses(SET_FORMATS))
     @action(["get"], detail=True, url_path="export")

@@ -171,7 +171,6 @@ def _arguments(view: ProjectViewSet, body: CheckOptions) -> Json:
 class EvalRunCheckViewSet(ProjectViewSet):
     queryset = EvalRun.objects.all()
     resource = "eval_run"
-    needs_evals = True
 
     @extend_schema(
         request=CheckBody, parameters=[IDEMPOTENCY_KEY], responses={201: StartedCheckOutput}
@@ -196,7 +195,6 @@ class CheckViewSet(ReadableViewSet):
     serializer_class = CheckOutput
     detail_class = CheckDetailOutput
     filterset_class = CheckFilter
-    needs_evals = True
     permissions = {"create": "project:run_suite", "record": "project:run_suite"}
 
     @extend_schema(

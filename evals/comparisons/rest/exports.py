@@ -18,7 +18,6 @@ from evals.models import Check
 class CheckExportViewSet(ProjectViewSet):
     queryset = Check.objects.all()
     resource = "check"
-    needs_evals = True
 
     @extend_schema(responses=file_responses(["html"]))
     @action(["get"], detail=True, url_path="export")

@@ -73,7 +73,6 @@ class EvalRunViewSet(ReadableViewSet):
     queryset = EvalRun.objects.select_related("created_by")
     serializer_class = EvalRunOutput
     filterset_class = EvalRunFilter
-    needs_evals = True
     permissions = {"launch": "eval_run:run"}
 
     @extend_schema(request=EvalRunBody, responses={201: EvalRunOutput})

@@ -49,7 +49,6 @@ class ExecutionViewSet(ReadableViewSet):
     queryset = Execution.objects.select_related("created_by").defer("reference_ids")
     serializer_class = ExecutionOutput
     filterset_class = ExecutionFilter
-    needs_evals = True
 
     def narrow(self, records: Any) -> Any:
         return without_reruns(records) if self.action == "list" else records

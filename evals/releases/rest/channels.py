@@ -94,7 +94,6 @@ class ChannelViewSet(ReadableViewSet):
 
     queryset = Channel.objects.select_related("owner", "address")
     serializer_class = ChannelOutput
-    needs_evals = True
 
     @extend_schema(request=ChannelBody, responses={201: NewChannelOutput})
     def create(self, request: Request, **path: Any) -> Response:
@@ -141,7 +140,6 @@ class DeliveryViewSet(ReadableViewSet):
     queryset = Delivery.objects.all()
     serializer_class = DeliveryOutput
     filterset_class = DeliveryFilter
-    needs_evals = True
 
     @extend_schema(request=None)
     @action(["POST"], detail=True, url_path="send-again")

@@ -86,9 +86,6 @@ class OfAgent(ProjectViewSet):
     parent_model, parent_kwarg = Agent, "task_agent_id"
     resource = "task_agent"
 
-    def narrow(self, records: Any) -> Any:
-        return records.filter(agent=self.parent)
-
 
 class PromotionRuleViewSet(OfAgent):
     serializer_class = PromotionRuleOutput

@@ -99,7 +99,6 @@ class ScheduleViewSet(ReadableViewSet):
     queryset = Schedule.objects.select_related("created_by", "owner")
     serializer_class = ScheduleOutput
     filterset_class = ScheduleFilter
-    needs_evals = True
 
     @extend_schema(request=ScheduleBody, responses={201: ScheduleOutput})
     def create(self, request: Request, **path: Any) -> Response:
@@ -156,8 +155,4 @@ class TickViewSet(mixins.ListModelMixin, ProjectViewSet):
         "execution__frozen_plan", "execution__as_candidate__baseline_tallies"
     )
     serializer_class = TickOutput
-    needs_evals = True
     parent_model, parent_kwarg = Schedule, "schedule_id"
-
-    def narrow(self, records: Any) -> Any:
-        return records.filter(schedule=self.parent)

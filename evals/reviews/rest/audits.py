@@ -117,8 +117,7 @@ class TrialResultViewSet(mixins.ListModelMixin, ProjectViewSet):
     queryset = TrialResult.objects.select_related("result__case")
     serializer_class = TrialResultOutput
     ordering = ("position", "pk")
-    needs_evals = True
     parent_model, parent_kwarg = JudgeTrial, "judge_trial_id"
 
     def narrow(self, records: Any) -> Any:
-        return records.filter(task=self.parent).with_reviews()
+        return records.with_reviews()

@@ -105,8 +105,4 @@ class JudgedPairViewSet(mixins.ListModelMixin, ProjectViewSet):
     queryset = JudgedPair.objects.select_related("candidate__case")
     serializer_class, filterset_class = JudgedPairOutput, JudgedPairFilter
     ordering = ("position", "pk")
-    needs_evals = True
     parent_model, parent_kwarg = PairwiseJudgement, "pairwise_id"
-
-    def narrow(self, records: Any) -> Any:
-        return records.filter(task=self.parent)

@@ -97,7 +97,6 @@ class ReviewItemViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, Projec
     )
     serializer_class, filterset_class = ReviewItemOutput, ReviewItemFilter
     ordering = ("created_at", "position", "pk")
-    needs_evals = True
     roles = dict.fromkeys(["next", "review"], RoleName.REVIEWER)
 
     @extend_schema(request=NextItemBody, responses={200: ReviewItemOutput, 204: None})
