@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from agents.models import LanguageModel, Revision
 from agents.pages.tool_form import ToolRow
 from agents.services.revisions import Draft
+from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import PageRequest, posted
 from evalplatform.web.fields import (
     ExactTextField,
@@ -85,7 +86,7 @@ class ChatForm(RevisionForm):
         super().__init__(request, base, named)
         self.models = models_of(request)
         for name in ("llm_model", "fallback_llm_model"):
-            self.fields[name].queryset = self.models  # type: ignore[attr-defined]
+            offer(self, name, self.models)
 
     def initial_for(self, base: Revision) -> dict[str, Any]:
         models = {"llm_model": base.llm_model_id, "fallback_llm_model": base.fallback_llm_model_id}

@@ -8,6 +8,7 @@ from django.db import models
 from django.http import HttpRequest, HttpResponse
 
 from evalplatform.accounts.models import Project, User
+from evalplatform.accounts.pages.fields import DistinctChoices
 from evalplatform.admin.display import is_hidden, name_of
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import actor_of
@@ -83,6 +84,7 @@ class EditableAdmin(RecordAdmin):
                 # Without the buttons that would add or change the related record in a pop-up.
                 field.widget = field.widget.widget
                 field.label_from_instance = name_of  # type: ignore[method-assign,assignment]
+                field.iterator = DistinctChoices
                 field.queryset = self.choices(request, name, field.queryset.model, obj)  # type: ignore[union-attr]
         return form
 

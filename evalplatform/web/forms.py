@@ -1,5 +1,6 @@
 """Joins Django's forms to the services, which hold the rules."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +10,24 @@ from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
 
 from evalplatform_sdk.lib.errors import DomainError, Forbidden, Invalid, NotFound
+
+# What pydantic and Django's model fields say, and how a form says it.
+REWORDED = {
+    r"Input should be greater than or equal to (\S+)": r"Enter \1 or more.",
+    r"Input should be less than or equal to (\S+)": r"Enter \1 or less.",
+    r"Input should be greater than (\S+)": r"Enter more than \1.",
+    r"Input should be less than (\S+)": r"Enter less than \1.",
+    r"Input should be a valid integer.*": "Enter a whole number.",
+    r"Input should be a (?:valid|finite) number.*": "Enter a number.",
+    r"Input should be a valid dictionary.*": "Enter a JSON object.",
+    r"Input should be (?:a valid )?(.*)": r"Enter \1.",
+    r"Field required|String should have at least 1 character": "This field is required.",
+    r"This field cannot be (?:blank|null)\.": "This field is required.",
+    r"String should match pattern .*": "This has a character that is not allowed, or is too long.",
+    r"\w+ should have (at (?:least|most) \d+ \w+).*": r"Give \1.",
+}
+# A setting's name, unless it is within a quotation, an address or a placeholder.
+SETTING_NAME = re.compile(r"“[^”]*”|`(\w+)`|(?<![^\s(])([a-z]+(?:_[a-z]+)+)\b")
 
 
 class Renderer(TemplatesSetting):
@@ -62,7 +81,23 @@ def service_errors(form: forms.BaseForm, fields: Mapping[str, str] | None = None
         path = error.field if isinstance(error, Invalid) else ""
         name = _field_for(path, form, fields or {})
         message = str(error).removeprefix(f"{path}: ") if name else str(error)
-        form.add_error(name, message)
+        form.add_error(name, in_form_words(message, form, fields))
+
+
+def in_form_words(
+    message: str, form: forms.BaseForm, renamed: Mapping[str, str] | None = None
+) -> str:
+    """Services name settings as files and the APIs do. A form's reader knows only its labels."""
+    for pattern, wording in REWORDED.items():
+        if fault := re.fullmatch(pattern, message):
+            return fault.expand(wording)
+
+    def label(found: re.Match[str]) -> str:
+        setting = found[1] or found[2] or ""
+        name = (renamed or {}).get(setting, setting)
+        return f"“{form[name].label}”" if name in form.fields else found[0]
+
+    return SETTING_NAME.sub(label, message)
 
 
 def _field_for(path: str, form: forms.BaseForm, renamed: Mapping[str, str]) -> str | None:

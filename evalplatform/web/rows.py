@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from django import forms
 from django.forms.boundfield import BoundField
 
-from evalplatform.web.forms import service_errors
+from evalplatform.web.forms import in_form_words, service_errors
 from evalplatform_sdk.lib.errors import Invalid
 
 
@@ -129,5 +129,5 @@ def row_errors(form: forms.BaseForm, fields: Mapping[str, str] | None = None) ->
                 raise
             row = rows[int(index)]
             own = row.field_at(rest)
-            row.add_error(own, str(error).removeprefix(f"{error.field}: "))
+            row.add_error(own, in_form_words(str(error).removeprefix(f"{error.field}: "), row))
             form.add_error(name, "Correct what is marked above.")

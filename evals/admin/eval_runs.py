@@ -69,7 +69,11 @@ class EvalRunAdmin(SharedAdmin):
             warning="Each eval run gets a new execution, which calls its agent and its judge.",
             form=LaunchForm,
         ),
-        delete(delete_eval_run, "eval_run", "Its executions and their results go with it."),
+        delete(
+            delete_eval_run,
+            "eval_run",
+            "Its schedules, checks and executions go with it, and so do their results and reviews.",
+        ),
     ]
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:

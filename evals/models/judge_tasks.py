@@ -74,7 +74,7 @@ class JudgeTrial(JudgeTask):
 class TrialResultQuerySet(OfResultQuerySet["TrialResult"]):
     def with_reviews(self) -> Self:
         """`verdict` is the latest from the random sample, else the latest of any."""
-        reviews = Review.objects.filter(result=OuterRef("result"))
+        reviews = Review.objects.of_latest_try().filter(result=OuterRef("result"))
         drawn = reviews.filter(item__sampled=True).latest_value("verdict")
         return self.annotate(
             sampled_verdict=drawn, verdict=Coalesce(drawn, reviews.latest_value("verdict"))

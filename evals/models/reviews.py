@@ -1,7 +1,7 @@
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import Exists, OuterRef, Q, Subquery
+from django.db.models import Exists, F, OuterRef, Q, Subquery
 from django.urls import reverse
 
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User
@@ -86,6 +86,10 @@ class ReviewItem(Record):
 
 
 class ReviewQuerySet(OfResultQuerySet["Review"]):
+    def of_latest_try(self) -> Self:
+        """Without the reviews of errors that have since been retried."""
+        return self.exclude(Q(result__outcome="") | Q(result__finished_at__gt=F("created_at")))
+
     def latest_value(self, field: str) -> Subquery:
         return Subquery(self.order_by("-created_at").values(field)[:1])
 
@@ -126,3 +130,9 @@ class Review(Record):
     @property
     def sampled(self) -> bool:
         return self.item is not None and self.item.sampled
+
+    @property
+    def of_earlier_try(self) -> bool:
+        """A retry reuses its result's row, so only the times tell the tries apart."""
+        ended = self.result.finished_at
+        return not self.result.outcome or (ended is not None and ended > self.created_at)

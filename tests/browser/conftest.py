@@ -16,8 +16,9 @@ def browser():
 
 
 @pytest.fixture
-def browse(browser, live_server):
+def browse(browser, live_server, settings):
     """`browse(user)` opens a signed-in tab. A console error or a foreign request fails the test."""
+    settings.BASE_URL = live_server.url
     visitors = []
 
     def open_tab(user=None, base_url=None):

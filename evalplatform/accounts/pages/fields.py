@@ -1,16 +1,21 @@
 """What several of the account pages ask for or show."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
 from django import forms
 from django.conf import settings
 from django.contrib.auth import forms as auth_forms
 from django.db.models import QuerySet
+from django.forms.models import ModelChoiceIterator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils import dateformat, timezone
 from django.utils.cache import add_never_cache_headers
 
 from evalplatform.accounts.models import RoleName
+from evalplatform.lib.models import Record
 from evalplatform.settings.issuers import Issuer
 
 F = TypeVar("F", bound=forms.BaseForm)
@@ -37,9 +42,27 @@ class NewPasswordForm(auth_forms.SetPasswordForm):
         self.fields["new_password2"].help_text = ""
 
 
+class DistinctChoices(ModelChoiceIterator):
+    """Records that share a name are told apart by when they were made, and by their id."""
+
+    def __iter__(self) -> Iterator[Any]:
+        choices: list[Any] = list(super().__iter__())
+        uses = Counter(label for _, label in choices)
+        for value, label in choices:
+            if value and uses[label] > 1 and isinstance(value.instance, Record):
+                made = dateformat.format(
+                    timezone.localtime(value.instance.created_at), "j M Y, H:i"
+                )
+                yield value, f"{label} (made {made}, id {str(value)[:8]})"
+            else:
+                yield value, label
+
+
 def offer(form: F, field: str, choices: QuerySet[Any]) -> F:
     """Give a model choice field the records that this user may pick from."""
-    cast("forms.ModelChoiceField[Any]", form.fields[field]).queryset = choices
+    picker = cast("forms.ModelChoiceField[Any]", form.fields[field])
+    picker.iterator = DistinctChoices
+    picker.queryset = choices
     return form
 
 

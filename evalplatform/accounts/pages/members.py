@@ -1,6 +1,7 @@
 from uuid import UUID
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
@@ -59,7 +60,7 @@ def invite(request: PageRequest) -> HttpResponse:
         invitation, link = invitations.invite(
             actor=request.user, project=request.project, **form.cleaned_data
         )
-        url = request.build_absolute_uri(link)
+        url = settings.BASE_URL + link
         return show_once(request, "accounts/new_invitation.html", invitation=invitation, url=url)
     return show_form(
         request, form, f"Invite someone to {request.project}", "Create link", back="members"
@@ -114,7 +115,7 @@ def remove(request: PageRequest, pk: UUID) -> HttpResponse:
 @page()
 def reset_link(request: PageRequest, pk: UUID) -> HttpResponse:
     membership = open_record(request, Membership, pk, to_change=True)
-    url = request.build_absolute_uri(create_reset_link(actor=request.user, membership=membership))
+    url = settings.BASE_URL + create_reset_link(actor=request.user, membership=membership)
     return show_once(request, "accounts/new_reset_link.html", person=membership.user, url=url)
 
 

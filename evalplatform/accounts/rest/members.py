@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django_filters import ChoiceFilter
 from drf_spectacular.utils import extend_schema
 from pydantic import Field
@@ -133,7 +134,7 @@ class InvitationViewSet(AdministeredViewSet):
         invitation, link = invitations.invite(
             actor=self.actor, project=self.project, role=body.role, note=body.note
         )
-        context = {"url": request.build_absolute_uri(link)}
+        context = {"url": settings.BASE_URL + link}
         return Response(NewInvitationOutput(invitation, context=context).data, 201)
 
     def destroy(self, request: Request, **path: Any) -> Response:

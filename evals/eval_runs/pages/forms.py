@@ -46,7 +46,7 @@ class ScoringForm(forms.Form):
         super().__init__(posted(request), initial=dict(UserOptions()) | initial)
         usual = default_judge(request.project)
         judge = cast("forms.ModelChoiceField[Any]", self.fields["judge"])
-        judge.queryset = models_of(request)
+        offer(self, "judge", models_of(request))
         judge.empty_label = f"The default: {usual}" if usual else self.no_judge
 
     def options(self, config: Json | None = None) -> RunOptions:

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
+from evalplatform_sdk.stats.wording import count
 from evals.comparisons.services.headlines import of_trends
 from evals.executions.services.listing import latest_by, newest_first
 from evals.executions.services.trends import trend_of
@@ -49,6 +50,16 @@ def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "trend": trend,
         "leading": trend and of_trends(actor, {pk: [trend]})[pk][0],
         "editable": EvalRun.objects.editable_by(actor).contains(eval_run),
+        "delete_warning": _delete_warning(eval_run),
         "managed": EvalRun.objects.managed_by(actor).contains(eval_run),
     }
     return render(request, "eval_runs/detail.html", context)
+
+
+def _delete_warning(eval_run: EvalRun) -> str:
+    schedules = eval_run.schedules.count()
+    own = f"its {count(schedules, 'schedule')}, " if schedules else ""
+    return (
+        f"Delete this eval run, with {own}its checks and all of its executions, their reviews and "
+        "their judge trials? This cannot be undone."
+    )

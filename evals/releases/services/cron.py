@@ -1,5 +1,6 @@
 """When a cron expression comes due, in a time zone."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -40,6 +41,10 @@ class Cron:
     def parse(cls, text: str, time_zone: str) -> Self:
         """Raises `Invalid`, naming the part that is wrong."""
         expression = " ".join(text.split())
+        # SUN is day 0, so a range that ends on it would run backwards. It is day 7 too.
+        expression = re.sub(
+            r"(?i)\b(MON|TUE|WED|THU|FRI|SAT|[1-6])-(SUN|0)\b(?=\S*$)", r"\1-7", expression
+        )
         cron = cls(SHORTHANDS.get(expression.lower(), expression), parse_zone(time_zone))
         if fault := cron._fault():
             raise Invalid(f"cron: {fault}", field="cron")

@@ -4,7 +4,8 @@ It runs on a periodic thread of its own, never in a job, so a slow receiver hold
 """
 
 import logging
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -17,6 +18,7 @@ from agents.models import Secret
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform.accounts.services.audit import audit
+from evalplatform.lib.dispatch import stopping
 from evalplatform.lib.frozen import give_way_if_frozen
 from evalplatform_sdk.lib.errors import Conflict, DomainError, Refused
 from evals.models import Channel, Delivery
@@ -34,6 +36,8 @@ AT_ONCE = 32
 # So that one dead receiver's backlog cannot crowd out the other channels.
 AT_ONCE_PER_CHANNEL = 4
 KEPT_ATTEMPTS = 50
+# How often to look for more to send, while a receiver keeps us waiting.
+POLL_SECONDS = 1.0
 
 
 def send_test(*, actor: User, channel: Channel) -> Delivery:
@@ -60,18 +64,26 @@ def _require_sendable(actor: User, channel: Channel) -> None:
 
 
 def deliver_due() -> None:
-    due = Delivery.objects.filter(due_at__lte=timezone.now())
-    in_turn = due.annotate(turn=Window(RowNumber(), partition_by="channel", order_by="due_at"))
-    batch = in_turn.filter(turn__lte=AT_ONCE_PER_CHANNEL).order_by("turn")[:AT_ONCE]
+    sending: dict[Future[Outcome], Delivery] = {}
     with ThreadPoolExecutor(AT_ONCE, "delivery") as pool:
-        sending = {}
-        for delivery in filter(claim, batch):
-            try:
-                sending[pool.submit(_attempt, _parcel(delivery))] = delivery
-            except DomainError as error:
-                _log(delivery, Outcome(str(error), worth_retrying=False))
-        for future in as_completed(sending):
-            _log(sending[future], future.result())
+        while True:
+            for delivery in () if stopping.is_set() else _claim_due(list(sending.values())):
+                try:
+                    sending[pool.submit(_attempt, _parcel(delivery))] = delivery
+                except DomainError as error:
+                    _log(delivery, Outcome(str(error), worth_retrying=False))
+            for future in wait(sending, POLL_SECONDS).done:
+                _log(sending.pop(future), future.result())
+            if not sending:
+                return
+
+
+def _claim_due(under_way: Collection[Delivery]) -> Iterator[Delivery]:
+    busy = {delivery.channel_id for delivery in under_way}
+    due = Delivery.objects.filter(due_at__lte=timezone.now()).exclude(channel__in=busy)
+    in_turn = due.annotate(turn=Window(RowNumber(), partition_by="channel", order_by="due_at"))
+    batch = in_turn.filter(turn__lte=AT_ONCE_PER_CHANNEL).order_by("turn")
+    return filter(claim, batch[: AT_ONCE - len(under_way)])
 
 
 def _parcel(delivery: Delivery) -> Notification:

@@ -37,7 +37,7 @@ class AssignForm(forms.Form):
 
     def __init__(self, request: PageRequest, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offer(self, "assignees", reviewers_of(request.project))
+        offer(self, "assignees", reviewers_of(request.project).filter(is_machine=False))
 
 
 class QueueForm(AssignForm):

@@ -30,12 +30,21 @@ def start(request: PageRequest) -> HttpResponse:
 def item(request: PageRequest, pk: UUID) -> HttpResponse:
     item = _open_item(request, pk)
     result, blind = item.result, item.blind or "blind" in request.GET
-    own = reviews_of(request.user, result).filter(item=item, created_by=request.user).last()
+    reviews = reviews_of(request.user, result).of_latest_try()
+    own = reviews.filter(item=item, created_by=request.user).last()
     initial = {name: getattr(own, name) for name in ReviewForm.base_fields} if own else None
     form = ReviewForm(posted(request), initial=initial).with_keys()
+    is_mine = item.assignee_id in (None, request.user.pk)
     if form.is_valid():
         with service_errors(form):
-            review = review_item(actor=request.user, item=item, blind=blind, **form.cleaned_data)
+            said = {"actor": request.user, **form.cleaned_data}
+            if is_mine:
+                review = review_item(item=item, blind=blind, **said)
+            else:
+                review = add_review(result=result, **said)
+            if review.item is None:
+                kept = "Another reviewer took this result. Your review is kept on its page, too."
+                messages.info(request, kept)
             if review.correction:
                 link = format_html('<a href="{}">Apply it</a>', review.get_absolute_url())
                 messages.info(request, format_html("Your correction is saved. {}.", link))
@@ -46,7 +55,7 @@ def item(request: PageRequest, pk: UUID) -> HttpResponse:
         "case": result.version.value,
         "blind": blind,
         "form": form,
-        "is_mine": item.assignee_id in (None, request.user.pk),
+        "is_mine": is_mine,
         "left": waiting_for(request.user, request.project)
         .filter(result__execution=result.execution_id)
         .count(),

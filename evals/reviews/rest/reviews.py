@@ -34,6 +34,7 @@ class CorrectionBody(Body):
 
 class ReviewOutput(RecordOutput):
     sampled = serializers.BooleanField(help_text="Whether it feeds the audit of the judge.")
+    of_earlier_try = serializers.BooleanField(help_text="It judged an error that was then retried.")
 
     class Meta:
         model = Review
@@ -46,6 +47,7 @@ class ReviewOutput(RecordOutput):
             "correction",
             "blind",
             "sampled",
+            "of_earlier_try",
             "created",
             "created_by_user_id",
         ]
@@ -64,7 +66,9 @@ class ReviewFilter(RecordFilter):
 
 
 class Reviews(mixins.ListModelMixin, ProjectViewSet):
-    queryset = Review.objects.select_related("created_by", "item")
+    queryset = Review.objects.select_related("created_by", "item", "result").defer(
+        "result__functions"
+    )
     serializer_class = ReviewOutput
     needs_evals = True
 

@@ -35,14 +35,14 @@ def audit_judge(*, actor: User, execution: Execution) -> JudgeAudit:
     scored = execution.pass_count + execution.fail_count
     cases = execution.results.filter(outcome__in=SCORED).values("case").distinct().count()
     estimate = corrected_rate(table, passes=execution.pass_count, results=scored, cases=cases)
-    picked = Review.objects.filter(result__execution=execution).exclude(item__sampled=True)
+    reviews = Review.objects.of_latest_try().filter(result__execution=execution)
     return JudgeAudit.of(
         table,
         execution=str(execution.pk),
         sample_size=len(rows),
         waiting=sum(verdict is None for *_, verdict in rows),
         unsure=sum(verdict == Review.Verdict.UNSURE for *_, verdict in rows),
-        picked_reviews=picked.count(),
+        picked_reviews=reviews.exclude(item__sampled=True).count(),
         scored=scored,
         errors=execution.error_count,
         judge_pass_rate=execution.pass_count / scored if scored else None,

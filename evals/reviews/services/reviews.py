@@ -19,8 +19,6 @@ def add_review(
     """A review of a result that the actor chose. It is a note, even on a sampled result."""
     require_visible(actor, result)
     require_evals(actor, result.execution.project, RoleName.REVIEWER)
-    if not result.outcome:
-        raise Conflict("This result has not finished, so there is nothing to review.")
     return _append(
         Review(result=result, created_by=actor, verdict=verdict, note=note, correction=correction)
     )
@@ -36,11 +34,18 @@ def review_item(
     correction: str = "",
     blind: bool = False,
 ) -> Review:
-    """Answer an item of the queue. A second answer is appended, and counts instead of the first."""
+    """Answer an item of the queue. A second answer is appended, and counts instead of the first.
+
+    If someone else has answered it, the review is kept beside theirs, with no `item`.
+    """
     item = find(ReviewItem.objects.visible_to(actor).select_for_update(of=("self",)), item.pk)
     require_evals(actor, item.result.execution.project, RoleName.REVIEWER)
     if item.assignee_id not in (None, actor.pk):
-        raise Forbidden(f"This result is for {item.assignee} to review.")
+        if item.done_at is None:
+            raise Forbidden(f"This result is for {item.assignee} to review.")
+        return add_review(
+            actor=actor, result=item.result, verdict=verdict, note=note, correction=correction
+        )
     review = Review(
         result=item.result,
         item=item,
@@ -58,10 +63,12 @@ def review_item(
 
 def reviews_of(actor: User, result: JobResult) -> QuerySet[Review]:
     reviews = Review.objects.visible_to(actor).filter(result=result)
-    return reviews.select_related("created_by", "item").order_by("created_at")
+    return reviews.select_related("created_by", "item", "result").order_by("created_at")
 
 
 def _append(review: Review) -> Review:
+    if not review.result.outcome:
+        raise Conflict("This result has not finished, so there is nothing to review.")
     for field in ("note", "correction"):
         # Browsers send a text area's line ends as CRLF, which an expected answer must not gain.
         text = normalize_newlines(getattr(review, field)).strip()

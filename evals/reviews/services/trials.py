@@ -52,7 +52,7 @@ def try_judge(
     function = judge_key(options, function) if prompt else ""
     if prompt == judge_prompts(options).get(function, "").strip():
         function = prompt = ""
-    reviews = Review.objects.filter(result__execution=execution, verdict__in=SCORED)
+    reviews = Review.objects.of_latest_try().filter(result__execution=execution, verdict__in=SCORED)
     reviewed = JobResult.objects.of(execution, actor).filter(
         pk__in=reviews.values("result"), outcome__in=SCORED
     )

@@ -77,7 +77,9 @@ def _decide(rows: list[Row], rules: Rules) -> Decision:
         return Decision(verdict, score, reason)
     passed = reaches(score, rules.pass_threshold)
     relation = "reaches" if passed else "is below"
-    reason = f"The score, {score:g}, {relation} the threshold of {rules.pass_threshold:g}."
+    # Rounding must not seem to carry a score across its threshold.
+    shown = round(score, 1) if reaches(round(score, 1), rules.pass_threshold) == passed else score
+    reason = f"The score, {shown:g}, {relation} the threshold of {rules.pass_threshold:g}."
     return Decision("passed" if passed else "failed", score, reason)
 
 

@@ -159,7 +159,7 @@ def worth_listing(groups: Sequence[Group], comparison: Comparison) -> bool:
 def spending(comparison: Comparison) -> Iterator[tuple[str, str, str, str]]:
     """Name, baseline, candidate and change, for each measure that both sides report."""
     measures = (
-        ("Cost", comparison.cost, _dollars),
+        ("Cost", comparison.cost, dollars),
         ("Tokens", comparison.tokens, "{:,.0f}".format),
         ("Time", comparison.duration_ms, _duration),
     )
@@ -176,7 +176,7 @@ def _relative(change: float | None) -> str:
     return f"{change:+.0%}" if round(100 * change) else "0%"
 
 
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 1 or not amount else f"${Decimal(f'{amount:.3g}'):f}"
 
 

@@ -1,4 +1,5 @@
 import pytest
+from django.conf import settings
 from django.test import Client
 
 from evalplatform.accounts.services.identities import link_identity
@@ -40,6 +41,7 @@ def test_a_role_changes_and_the_log_shows_it(api, admin, viewer):
 
 def test_an_invitations_link_is_in_the_first_answer_only(api, client):
     made = api.post("invitation", {"role": "viewer"})
+    assert made["url"].startswith(f"{settings.BASE_URL}/join/")
     assert client.get(made["url"]).status_code == 200
     assert "url" not in api.get(f"invitation/{made['id']}")
     api.delete(f"invitation/{made['id']}")

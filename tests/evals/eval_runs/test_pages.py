@@ -70,8 +70,8 @@ def test_settings_are_saved_with_their_types(client, eval_run):
 @pytest.mark.parametrize(
     ("wrong", "advice"),
     [
-        ({"pass_threshold": "101"}, "less than or equal to 100"),
-        ({"repeats": "0", "try": ""}, "greater than or equal to 1"),
+        ({"pass_threshold": "101"}, "Enter 100 or less."),
+        ({"repeats": "0", "try": ""}, "Enter 1 or more."),
         (rows("functions", {"setting_value": "("}, kind="regex"), "regular expression"),
         (
             rows("functions", {"setting_value": "("}, kind="regex") | {"try": ""},

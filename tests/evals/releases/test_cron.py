@@ -64,3 +64,9 @@ def test_a_daily_run_comes_once_on_each_day_of_a_year(zone, expression, late_by)
         days.append(due.date())
         now = due.astimezone(UTC) + timedelta(minutes=late_by)
     assert days == [date(2026, 1, 1) + timedelta(days=n) for n in range(365)]
+
+
+@pytest.mark.parametrize("days", ["SAT-SUN", "sat-sun", "6-0", "SAT,SAT-SUN"])
+def test_a_range_of_days_may_end_on_sunday(days):
+    times = Cron.parse(f"0 3 * * {days}", "UTC").next_times(4)
+    assert {moment.strftime("%a") for moment in times} == {"Sat", "Sun"}

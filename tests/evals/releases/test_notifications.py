@@ -15,7 +15,7 @@ from evals.releases.services.payloads import inert
 from tests.support.api import Api
 from tests.support.factories import EvalRunFactory, RevisionFactory, finished, member
 from tests.support.running import run
-from tests.support.scripted import Reply, closed_port, in_turn
+from tests.support.scripted import Reply, ScriptedServer, closed_port, in_turn
 from tests.support.services import wait_until
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
@@ -240,3 +240,21 @@ def test_an_execution_runs_and_tells_of_its_budget_while_a_receiver_hangs(api, r
         release.set()
     send_all()
     assert [each.json["type"] for each in receiver.requests] == ["channel.test", "budget.spent"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_what_comes_due_while_one_receiver_hangs_is_sent_at_once(api, receiver):
+    with ScriptedServer(lambda request: {}) as healthy, ThreadPoolExecutor(1) as pool:
+        release = threading.Event()
+        receiver.handler = lambda request: {"released": release.wait(60)}
+        hanging, other = add(api, receiver.url), add(api, healthy.url)
+        held = api.post(f"channel/{hanging['id']}/test")
+        pool.submit(deliver_due)
+        pool.submit(connections.close_all)
+        wait_until(lambda: receiver.requests)
+        api.post(f"channel/{other['id']}/test")
+        try:
+            wait_until(Delivery.objects.filter(state="delivered").exists)
+            assert Delivery.objects.get(pk=held["id"]).attempts == []
+        finally:
+            release.set()

@@ -1,11 +1,13 @@
 import pytest
 
+from agents.services.agents import delete_agent
 from agents.services.revisions import activate_revision
 from evals.models import Channel, Schedule
 from evals.releases.services.channels import create_channel
 from evals.releases.services.deliveries import send_test
 from evals.releases.services.schedules import create_schedule, run_now
-from tests.support.factories import AgentFactory, RevisionFactory
+from tests.support.factories import AgentFactory, EvalRunFactory, RevisionFactory
+from tests.support.html_forms import form_at
 from tests.support.pages import queries, words
 from tests.support.sessions import signed_in
 
@@ -60,3 +62,23 @@ def test_the_list_of_schedules_shows_the_last_execution_of_each(editor, project,
     schedule = create_schedule(actor=editor, project=project, eval_run=eval_run, cron="@yearly")
     tick = run_now(actor=editor, schedule=schedule)
     assert tick.execution.get_absolute_url() in signed_in(editor).get("/schedules").text
+
+
+def test_renaming_a_channel_whose_agent_was_deleted_does_not_widen_it(client, admin, project):
+    agent = AgentFactory(project=project)
+    url = "https://hooks.example.com/in"
+    channel, _ = create_channel(
+        actor=admin, project=project, kind="slack", url=url, name="Ours", agent=agent
+    )
+    delete_agent(actor=admin, agent=agent)
+    client.force_login(admin)
+    form_at(client, f"{channel.get_absolute_url()}/edit").send(name="Renamed")
+    channel.refresh_from_db()
+    assert (channel.name, channel.agent) == ("Renamed", agent)
+
+
+def test_deleting_an_eval_run_warns_of_its_schedule(client, admin, project):
+    eval_run = EvalRunFactory(project=project)
+    create_schedule(actor=admin, project=project, eval_run=eval_run, cron="@daily")
+    client.force_login(admin)
+    assert "with its 1 schedule" in client.get(eval_run.get_absolute_url()).text

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from evalplatform_sdk.scoring.protocol import CannotScore, Context, EvalFunction, Sample, Score
+from evalplatform_sdk.stats.wording import dollars
 
 
 class MaxLatency(EvalFunction):
@@ -33,5 +34,5 @@ class MaxCost(EvalFunction):
         cost = sample.run.cost
         if cost is None:
             raise CannotScore("The run's cost is unknown: it needs the model's prices and usage.")
-        reason = f"The run cost ${cost:g}; the limit is ${self.dollars:g}."
+        reason = f"The run cost {dollars(cost)}; the limit is {dollars(self.dollars)}."
         return Score.of(cost <= self.dollars, reason)
