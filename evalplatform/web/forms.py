@@ -13,8 +13,12 @@ from evalplatform_sdk.lib.errors import DomainError, Forbidden, Invalid, NotFoun
 
 # What pydantic and Django's model fields say, and how a form says it.
 REWORDED = {
-    r"Input should be greater than or equal to (\S+)": r"Enter \1 or more.",
-    r"Input should be less than or equal to (\S+)": r"Enter \1 or less.",
+    r"(?:Input should be|Ensure this value is) greater than or equal to (\S+?)\.?": (
+        r"Enter \1 or more."
+    ),
+    r"(?:Input should be|Ensure this value is) less than or equal to (\S+?)\.?": (
+        r"Enter \1 or less."
+    ),
     r"Input should be greater than (\S+)": r"Enter more than \1.",
     r"Input should be less than (\S+)": r"Enter less than \1.",
     r"Input should be a valid integer.*": "Enter a whole number.",

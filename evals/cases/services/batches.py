@@ -97,6 +97,7 @@ def _save(
         saved.changed += changed
         saved.unchanged += not changed
     writer.flush()
+    restrict_cases(eval_set)
     if replace:
         saved.removed = len(stored)
         update_rows(
@@ -164,6 +165,12 @@ def lock_set(actor: User, eval_set: EvalSet) -> tuple[int, int]:
     EvalSet.objects.select_for_update(no_key=True).get(pk=eval_set.pk)
     found = eval_set.cases.alive().aggregate(count=Count("pk"), last=Max("position", default=-1))
     return found["count"], found["last"] + 1
+
+
+def restrict_cases(eval_set: EvalSet) -> None:
+    """Call it once cases have joined a set, so that they are as restricted as the set is."""
+    if source := eval_set.source_eval_run_id:
+        eval_set.cases.filter(source_eval_run_id=None).update(source_eval_run_id=source)
 
 
 def check_room(count: int) -> None:

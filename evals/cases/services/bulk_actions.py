@@ -10,7 +10,7 @@ from evalplatform.accounts.services.access import require_editable, require_visi
 from evalplatform.lib.bulk import update_rows
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.scoring.cases import Case
-from evals.cases.services.batches import check_room, lock_set, save_cases
+from evals.cases.services.batches import check_room, lock_set, restrict_cases, save_cases
 from evals.cases.services.required import audit_required
 from evals.models import EvalSet, TestCase
 
@@ -69,6 +69,7 @@ def move_cases(
     rows = [{"id": pk, "position": place} for place, pk in enumerate(ids, position)]
     with audit_required(actor, eval_set.project_id, ids):
         update_rows(TestCase, rows, eval_set_id=target.pk)
+    restrict_cases(target)
     return len(ids)
 
 

@@ -98,7 +98,9 @@ def move_case(*, actor: User, test_case: TestCase, eval_set: EvalSet | None) -> 
     if test_case.eval_set != eval_set:
         _place(actor, test_case, eval_set)
         with audit_required(actor, test_case.project_id, [test_case.pk]):
-            test_case.save(update_fields=["eval_set", "position", "updated_at"])
+            test_case.save(
+                update_fields=["eval_set", "position", "source_eval_run_id", "updated_at"]
+            )
     return test_case
 
 
@@ -108,6 +110,7 @@ def _place(actor: User, test_case: TestCase, eval_set: EvalSet | None) -> None:
         count, test_case.position = lock_set(actor, eval_set)
         check_room(count + 1)
         _require_free_key(test_case, eval_set)
+        test_case.source_eval_run_id = test_case.source_eval_run_id or eval_set.source_eval_run_id
     test_case.eval_set = eval_set
 
 

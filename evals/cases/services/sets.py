@@ -11,8 +11,9 @@ from evalplatform.accounts.services.access import require_editable, require_eval
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict
+from evals.cases.services.batches import restrict_cases
 from evals.cases.services.required import audit_required
-from evals.models import EvalSet, TestCase
+from evals.models import EvalRun, EvalSet, TestCase
 
 
 def create_set(
@@ -56,12 +57,21 @@ def update_set(*, actor: User, eval_set: EvalSet, **changes: Any) -> EvalSet:
     return eval_set
 
 
+def restrict_set(eval_set: EvalSet, eval_run: EvalRun) -> None:
+    """Show the set and its cases only to those who may see the eval run, from now on."""
+    eval_set.source_eval_run_id = eval_run.pk
+    eval_set.save(update_fields=["source_eval_run_id"])
+    restrict_cases(eval_set)
+    # Their results were open while the cases were, and must now be checked one by one.
+    eval_set.executions.update(has_restricted_cases=True)
+
+
 @transaction.atomic
 def share_set(*, actor: User, eval_set: EvalSet) -> int:
     """Open the set, and those of its cases that the actor may see, to the project."""
     require_editable(actor, eval_set)
-    eval_set.shared = True
-    eval_set.save(update_fields=["shared", "updated_at"])
+    eval_set.shared, eval_set.source_eval_run_id = True, None
+    eval_set.save(update_fields=["shared", "source_eval_run_id", "updated_at"])
     cases = TestCase.objects.editable_by(actor).filter(eval_set=eval_set)
     opened = cases.exclude(source_agent=None, source_eval_run_id=None).update(
         source_agent=None, source_owner=None, source_eval_run_id=None

@@ -15,7 +15,7 @@ from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.batches import save_cases
-from evals.cases.services.sets import ensure_set
+from evals.cases.services.sets import create_set, ensure_set, restrict_set
 from evals.eval_runs.services import create_eval_run, update_eval_run
 from evals.executions.services.create import LaunchParams
 from evals.executions.services.launch import params_for
@@ -59,6 +59,8 @@ def apply_suite(
     eval_set = _set_for(actor, project, suite, stored)
     edits = Edits(stored, eval_set)
     eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
+    if suite.rights_mode == RightsMode.PRIVATE and not eval_set.shared:
+        restrict_set(eval_set, eval_run)
     record_applied(actor, eval_run)
     for warning in edits.overwritten(eval_run):
         warn(warning)
@@ -83,7 +85,19 @@ def refuse_environment(suite: Suite) -> None:
 def _set_for(actor: User, project: Project, suite: Suite, stored: EvalRun | None) -> EvalSet:
     """An eval run that was set up in the console keeps its set, whatever that is called."""
     own = stored and EvalSet.objects.editable_by(actor).filter(pk=stored.eval_set_id).first()
-    return own or ensure_set(actor=actor, project=project, name=suite.name)
+    if suite.rights_mode != RightsMode.PRIVATE:
+        return own or ensure_set(actor=actor, project=project, name=suite.name)
+    # Private cases must not land in a set that others use, nor hide that set from them.
+    if stored and own and (own.shared or _is_only_for(own, stored)):
+        return own
+    return create_set(actor=actor, project=project, name=suite.name)
+
+
+def _is_only_for(eval_set: EvalSet, eval_run: EvalRun) -> bool:
+    if eval_set.source_eval_run_id:
+        return eval_set.source_eval_run_id == eval_run.pk
+    others = eval_set.eval_runs.exclude(pk=eval_run.pk)
+    return eval_set.created_by_id == eval_run.created_by_id and not others.exists()
 
 
 def _upsert_agent(actor: User, project: Project, suite: Suite, *, local: bool) -> Revision:

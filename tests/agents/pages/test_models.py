@@ -52,8 +52,8 @@ def test_a_failed_test_keeps_the_model_and_gives_the_providers_reason(client, se
     [
         ({"base_url": "example.com"}, "http"),
         ({"input": "3"}, "Give both an input and an output price"),
-        ({"rpm": "0"}, "greater than or equal to 1"),
-        ({"rpm": "9" * 30}, "less than or equal to"),
+        ({"rpm": "0"}, "Enter 1 or more."),
+        ({"rpm": "9" * 30}, "or less."),
     ],
 )
 def test_a_wrong_model_keeps_all_that_was_typed_but_its_key(client, server, wrong, advice):

@@ -78,7 +78,7 @@ def test_renaming_a_channel_whose_agent_was_deleted_does_not_widen_it(client, ad
 
 
 def test_deleting_an_eval_run_warns_of_its_schedule(client, admin, project):
-    eval_run = EvalRunFactory(project=project)
+    eval_run = EvalRunFactory(project=project, cases=1)
     create_schedule(actor=admin, project=project, eval_run=eval_run, cron="@daily")
     client.force_login(admin)
     assert "with its 1 schedule" in client.get(eval_run.get_absolute_url()).text

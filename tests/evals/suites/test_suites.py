@@ -1,14 +1,16 @@
 import pytest
 
 from agents.models import Agent, LanguageModel, Revision
+from evalplatform.accounts.services.sharing import share
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
-from evals.cases.services.cases import delete_cases, update_case
+from evals.cases.services.cases import create_case, delete_cases, update_case
+from evals.cases.services.sets import create_set
 from evals.eval_runs.services import update_eval_run
-from evals.models import EvalRun, EvalSet
+from evals.models import EvalRun, EvalSet, TestCase
 from evals.suites.services.apply import run_suite
 from evals.suites.services.overwrites import with_suite_reminder
-from tests.support.factories import written
+from tests.support.factories import member, written
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
 
@@ -104,3 +106,27 @@ def test_a_suite_that_is_refused_leaves_nothing(run):
         run({"model": MODEL | {"api_key_env": "HOME"}})
     for model in (Agent, LanguageModel, EvalSet, EvalRun):
         assert not model.objects.exists()
+
+
+def test_a_private_suites_cases_are_as_private_as_it_is(run, project, editor, admin):
+    run(actor=admin)
+    other = member(project)
+    mine = run(actor=editor, name="Secret", rights_mode="private").eval_set
+    create_case(actor=editor, project=project, eval_set=mine, case=written("By hand"))
+    assert not EvalSet.objects.visible_to(other).contains(mine)
+    assert not TestCase.objects.visible_to(other).filter(eval_set=mine).exists()
+
+    theirs = run(actor=other, name="Secret", cases=[written("Overwritten", key="hi")]).eval_set
+    assert theirs != mine
+    assert mine.cases.get(key="hi").current.input_text == "Hi"
+    assert run(actor=editor, name="Secret", rights_mode="private").eval_set == mine
+
+    share(actor=editor, record=mine.eval_runs.get(), rights_mode="public")
+    assert TestCase.objects.visible_to(other).filter(eval_set=mine).count() == 3
+
+
+def test_a_private_suite_leaves_the_projects_set_of_its_name_alone(run, project, editor, admin):
+    ours = create_set(actor=admin, project=project, name="Greetings")
+    run(actor=admin, name="Other")
+    assert run(actor=editor, rights_mode="private").eval_set != ours
+    assert not ours.cases.exists()
