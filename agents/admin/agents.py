@@ -56,8 +56,8 @@ class ActivationForm(ActionForm):
 
 @admin.register(Revision, site=site)
 class RevisionAdmin(RecordAdmin):
-    list_display = ["__str__", "agent", "active", "kind", "llm_model", "created_by", "created_at"]
-    details = ["description", "fallback_llm_model", "max_turns", "content", "digest"]
+    list_display = ["__str__", "agent", "active", "kind", "model_name", "created_by", "created_at"]
+    details = ["description", "llm_model", "fallback_llm_model", "max_turns", "content", "digest"]
     list_filter = ["project", "agent", "kind"]
     search_fields = ["label", "description", "agent__name"]
     list_select_related = ["agent"]

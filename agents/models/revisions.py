@@ -65,6 +65,23 @@ class Revision(ProjectRecord):
     def spec(self) -> AgentSpec:
         return _Stored.parse({"spec": self.content}).spec
 
+    @property
+    def model_name(self) -> str | None:
+        """What its calls ask for, whatever its model has been named since."""
+        return self.spec.model.name if isinstance(self.spec, ChatAgent) else None
+
+    def changed_models(self) -> list[tuple[Endpoint, LanguageModel]]:
+        """What it still calls, beside each of its models that now has another name or address."""
+        if not isinstance(spec := self.spec, ChatAgent):
+            return []
+        pairs = [(spec.model, self.llm_model), (spec.fallback_model, self.fallback_llm_model)]
+        return [
+            (called, model)
+            for called, model in pairs
+            if called and model and not model.deleted_at
+            if _identity(called) != _identity(model.endpoint)
+        ]
+
     def runnable_spec(self) -> AgentSpec:
         """The spec, with its models' present keys, limits and prices."""
         spec = self.spec
@@ -75,12 +92,16 @@ class Revision(ProjectRecord):
         return spec.model_copy(update={"model": model, "fallback_model": fallback})
 
 
+def _identity(endpoint: Endpoint) -> dict[str, str]:
+    """The parts of a model that a revision keeps as they were."""
+    return {"base_url": endpoint.base_url, "name": endpoint.name, "api": endpoint.api}
+
+
 def _refreshed(copied: Endpoint, model: LanguageModel | None) -> Endpoint:
     if model is None or origin_of(model.base_url) != origin_of(copied.base_url):
         return copied
-    kept = {"base_url": copied.base_url, "name": copied.name, "api": copied.api}
     prices = {} if model.name == copied.name else {"prices": copied.prices}
-    return model.endpoint.model_copy(update=kept | prices)
+    return model.endpoint.model_copy(update=_identity(copied) | prices)
 
 
 class RecordedAnswer(Record):

@@ -18,6 +18,9 @@ class RevisionOutput(RecordOutput):
     max_steps = serializers.IntegerField(source="spec.max_steps", allow_null=True)
     tools = ValueField(list[Tool], source="spec.tools", default=list)
     http = serializers.SerializerMethodField()
+    model_name = serializers.CharField(
+        allow_null=True, help_text="What it calls, even if its model has been changed since."
+    )
     llm_model = ModelOutput(allow_null=True)
     fallback_llm_model = ModelOutput(allow_null=True)
     active = serializers.SerializerMethodField()
@@ -27,6 +30,7 @@ class RevisionOutput(RecordOutput):
         fields = [
             *("id", "task_agent_id", "number", "label", "description", "kind", "instruction"),
             *("tools", "params", "max_steps", "max_turns", "http", "llm_model_id", "llm_model"),
+            "model_name",
             *("fallback_llm_model_id", "fallback_llm_model", "active", "created", "modified"),
         ]
         constants: Json = {

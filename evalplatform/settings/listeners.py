@@ -21,6 +21,11 @@ LISTENERS = {
     "revision_activating": ["evals.releases.services.promotion.obstacles"],
     # (actor, revision, previous, override_reason)
     "revision_activated": ["evals.releases.services.releases.record_release"],
+    # (project, user)
+    "member_removed": [
+        "evals.releases.services.channels.disable_channels_of",
+        "evals.releases.services.ticks.stop_schedules_of",
+    ],
     # (actor) Each returns a Q for further transcripts that the actor may see.
     "transcripts_filtering": ["evals.models.results.transcripts_of_visible_results"],
     # () The data is in place and migrated. Each returns a sentence for the operator, or "".

@@ -28,6 +28,8 @@ SETTINGS = ("name", "agent", "eval_set", "judge", "functions", *OPTIONS)
 class LaunchForm(ActionForm):
     # The same in both posts of a double click, so that it launches once.
     key = forms.UUIDField(widget=forms.HiddenInput, initial=uuid4)
+    # The id of the revision whose forecast the page showed. Empty is the active one.
+    forecast_for = forms.CharField(widget=forms.HiddenInput, required=False)
 
     def __init__(self, data: Any, *, actor: User, records: Sequence[EvalRun]) -> None:
         super().__init__(data, actor=actor, records=records)
@@ -39,12 +41,21 @@ class LaunchForm(ActionForm):
                 empty_label="The active one",
             )
 
+    def clean(self) -> None:
+        """Nothing is launched on a revision whose forecast has not been shown."""
+        revision = self.cleaned_data.get("revision")
+        chosen = str(revision.pk) if revision else ""
+        if chosen != self.cleaned_data.get("forecast_for"):
+            self.data = {**dict(self.data.items()), "forecast_for": chosen}
+            self.add_error(None, "The forecast is now for your choice. Read it, then launch.")
+
     def note_on(self, record: EvalRun) -> str:
+        revision = self.cleaned_data.get("revision") if self.is_bound else None
         try:
-            forecast = forecast_launch(actor=self.actor, eval_run=record, revision=None)
+            forecast = forecast_launch(actor=self.actor, eval_run=record, revision=revision)
         except DomainError as error:
-            return f"It cannot be launched on the active revision. {error}"
-        return render_to_string("admin/forecast.html", {"forecast": forecast})
+            return f"It cannot be launched on {revision or 'the active revision'}. {error}"
+        return render_to_string("admin/forecast.html", {"forecast": forecast, "revision": revision})
 
     def arguments(self, record: EvalRun) -> dict[str, Any]:
         given = self.cleaned_data

@@ -30,6 +30,8 @@ class BudgetStatus(NamedTuple):
     capped: bool = False
     # Which cap was reached, as a sentence.
     spent: str = ""
+    # Whether that is the project's cap, not the record's own.
+    monthly: bool = False
 
 
 def charge(record: Execution | Task, spend: Spend) -> None:
@@ -47,18 +49,31 @@ def charge(record: Execution | Task, spend: Spend) -> None:
 
 
 def budget_status(record: Execution | Task, project: Project | None = None) -> BudgetStatus:
-    project = project or Project.objects.get(pk=record.project_id)
-    caps = [("The execution's", record, record.max_cost, record.max_tokens)]
-    monthly = project.monthly_max_cost, project.monthly_max_tokens
-    if monthly != (None, None):
-        month = MonthlySpend.objects.filter(project=project, month=this_month()).first()
-        caps.append(("The project's monthly", month or MonthlySpend(), *monthly))  # type: ignore[arg-type]
-    for whose, spent, max_cost, max_tokens in caps:
-        if max_cost is not None and (spent.cost or 0) >= max_cost:
-            cap = f"${max_cost:g}"
-        elif max_tokens is not None and spent.tokens >= max_tokens:
-            cap = f"{max_tokens:,} tokens"
-        else:
-            continue
-        return BudgetStatus(True, f"{whose} budget of {cap} is spent. Raise it to go on.")
-    return BudgetStatus(any(cap is not None for _, _, *both in caps for cap in both))
+    own = _status("The execution's", record, record.max_cost, record.max_tokens)
+    if own.spent:
+        return own
+    monthly = monthly_budget_status(project or Project.objects.get(pk=record.project_id))
+    return monthly if monthly.capped else own
+
+
+def monthly_budget_status(project: Project) -> BudgetStatus:
+    caps = project.monthly_max_cost, project.monthly_max_tokens
+    if caps == (None, None):
+        return BudgetStatus()
+    month = MonthlySpend.objects.filter(project=project, month=this_month()).first()
+    return _status("The project's monthly", month or MonthlySpend(), *caps)._replace(monthly=True)
+
+
+def _status(
+    whose: str,
+    spent: Execution | Task | MonthlySpend,
+    max_cost: float | None,
+    max_tokens: int | None,
+) -> BudgetStatus:
+    if max_cost is not None and (spent.cost or 0) >= max_cost:
+        cap = f"${max_cost:g}"
+    elif max_tokens is not None and spent.tokens >= max_tokens:
+        cap = f"{max_tokens:,} tokens"
+    else:
+        return BudgetStatus((max_cost, max_tokens) != (None, None))
+    return BudgetStatus(True, f"{whose} budget of {cap} is spent. Raise it to go on.")

@@ -97,7 +97,9 @@ def resume_within_budget(executions: QuerySet[Execution]) -> None:
         status=Execution.Status.PAUSED, over_budget=True, needs_environment=False
     )
     for candidate in paused.select_related("project").defer("frozen_plan", "reference_ids"):
-        if budget_status(candidate, candidate.project).spent:
+        if spent := budget_status(candidate, candidate.project).spent:
+            if spent != candidate.message:  # Another cap holds it now.
+                paused.filter(pk=candidate.pk).update(message=spent)
             continue
         with transaction.atomic():
             execution = states.lock(candidate.pk)

@@ -2,7 +2,8 @@ from functools import cached_property
 from typing import Self
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Exists, F, OuterRef, Q
+from django.db.models.functions import Now
 from django.urls import reverse
 
 from agents.models import Agent, LanguageModel, Revision
@@ -44,8 +45,18 @@ class ExecutionQuerySet(ScopedQuerySet["Execution"]):
         marked = self.for_badges().annotate(worse_than=F("summary__worse_than"))
         return marked.defer("summary", "revision__content", *Execution.BULKY)
 
+    def with_liveness(self) -> Self:
+        """`is_live`: its counts may still move, as they do while a paused one's cases finish.
+
+        It is read with the counts, so that a page never stops following just short of the last.
+        """
+        held = Exists(Lease.objects.filter(execution=OuterRef("pk"), expires_at__gt=Now()))
+        return self.annotate(is_live=Q(status__in=Execution.RUNNABLE) | held)
+
     def for_badges(self) -> Self:
-        return self.select_related("revision").annotate(
+        marked = self.with_liveness().select_related("revision")
+        return marked.annotate(
+            queue_paused=F("project__queue_paused"),
             decision=F("as_candidate__decision"),
             is_unreleased=Q(revision__number__gt=F("agent__active_revision__number")),
         )
@@ -173,6 +184,14 @@ class Execution(ProjectRecord):
         """Its revision is newer than the active one."""
         active = self.agent.active_revision
         return active is not None and self.revision.number > active.number
+
+    @cached_property
+    def queue_paused(self) -> bool:
+        return self.project.queue_paused
+
+    @property
+    def waits_for_queue(self) -> bool:
+        return self.status in self.RUNNABLE and self.queue_paused
 
     @property
     def early_stop(self) -> Json | None:

@@ -20,6 +20,7 @@ from evalplatform.accounts.models import (
 from evalplatform.accounts.services.access import find, require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.sharing import drop_grants
+from evalplatform.lib.listeners import notify
 from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid, NotFound
 
@@ -85,6 +86,8 @@ def add_member(*, actor: User, project: Project, user: User, role: str) -> Membe
 def enrol(actor: User, project: Project, user: User, role: str, **detail: str) -> Membership:
     """The caller has checked that the user may join."""
     validate(Membership(role=role))
+    if user.is_superuser:
+        role = RoleName.ADMIN
     membership, created = Membership.objects.get_or_create(
         project=project, user=user, defaults={"role": role}
     )
@@ -99,6 +102,8 @@ def change_role(*, actor: User, membership: Membership, role: str) -> Membership
     membership.project.lock()
     require_editable(actor, membership)
     validate(Membership(role=role))
+    if role != RoleName.ADMIN:
+        _refuse_owner(membership.user)
     membership.refresh_from_db(fields=["role"])
     if role != (before := membership.role):
         _step_down(membership)
@@ -115,6 +120,7 @@ def remove_member(*, actor: User, membership: Membership) -> None:
     project, user = membership.project, membership.user
     project.lock()
     require_editable(actor, membership)
+    _refuse_owner(user)
     membership.refresh_from_db(fields=["role"])
     _step_down(membership)
     tokens = ApiToken.objects.filter(project=project, user=user, revoked_at=None)
@@ -128,6 +134,15 @@ def remove_member(*, actor: User, membership: Membership) -> None:
         user.is_active = False
         user.save(update_fields=["is_active", "updated_at"])
     audit(actor, project.pk, "member.removed", user, role=membership.role)
+    notify("member_removed", project, user)
+
+
+def _refuse_owner(user: User) -> None:
+    if user.is_superuser and user.is_active:
+        raise Conflict(
+            f"{user} owns this installation, and so is an admin of every project. "
+            "They cannot be removed or given another role."
+        )
 
 
 def _step_down(membership: Membership) -> None:

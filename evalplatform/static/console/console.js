@@ -110,11 +110,27 @@ document.addEventListener("keydown", (event) => {
   else element.click();
 });
 
-// A live page holds still while its tab is hidden, or while someone uses a control or selects text.
-on("htmx:beforeRequest", "[data-live]", (region, event) => {
-  const inUse = "main :is(details.menu[open], dialog[open], :is(a, button):focus-visible)";
-  const busy = document.querySelector(inUse) || !getSelection().isCollapsed;
+// A live page holds still while its tab is hidden, a menu is open, or someone types or selects text.
+function holdIfInUse(region, event) {
+  const busy =
+    document.querySelector("main :is(details.menu[open], dialog[open])") ||
+    region.querySelector(":is(input, textarea, select):focus") ||
+    !getSelection().isCollapsed;
   if (event.target === region && (document.hidden || busy)) event.preventDefault();
+}
+on("htmx:beforeRequest", "[data-live]", holdIfInUse);
+on("htmx:beforeSwap", "[data-live]", holdIfInUse);
+
+// The keyboard's focus passes to the link or button that takes the place of the one that had it.
+on("htmx:beforeSwap", "[data-live]", () => {
+  const focused = document.activeElement;
+  const purpose = (control) => control.href ?? control.form?.action ?? control.textContent;
+  const alike = () =>
+    [...document.querySelectorAll(focused.tagName)].filter((each) => purpose(each) === purpose(focused));
+  const place = alike().indexOf(focused);
+  queueMicrotask(() => {
+    if (!focused.isConnected) (alike()[place] ?? alike()[0])?.focus({ preventScroll: true });
+  });
 });
 
 document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {

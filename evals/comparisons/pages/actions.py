@@ -12,7 +12,7 @@ from evalplatform_sdk.stats.recheck import DEFAULT_REPEATS
 from evalplatform_sdk.stats.wording import count
 from evals.comparisons.pages.query import margin_in, open_pair, reload_page
 from evals.comparisons.services import comparisons, rechecks
-from evals.comparisons.services.consent import ConsentNeeded
+from evals.executions.services.consent import ConsentNeeded
 from evals.models import Recheck
 from evals.reviews.services.queue import queue_regressions
 

@@ -25,8 +25,8 @@ from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_tools
 from evals.comparisons.pages.query import open_execution, reload_page
 from evals.comparisons.services import checks, sections
-from evals.comparisons.services.consent import ConsentNeeded
 from evals.comparisons.services.reports import export_check
+from evals.executions.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun
 
 CASES_A_PAGE = 20

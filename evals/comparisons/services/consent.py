@@ -1,33 +1,19 @@
 """Nothing that has side effects is run again without the user's word."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from django.db.models import QuerySet
 
 from evalplatform.lib.batches import batches
-from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.runtime.side_effects import (
-    HOW_TO_ALLOW,
     may_have_own_effects,
     tools_called,
     unsafe_tools,
 )
 from evalplatform_sdk.runtime.specs import AgentSpec
-from evalplatform_sdk.scoring.wording import listed
+from evals.executions.services.consent import ConsentNeeded
 from evals.models import Execution, JobResult
-
-
-class ConsentNeeded(Refused):
-    """The same request goes through with `allow_side_effects`."""
-
-    def __init__(self, tools: Sequence[str]) -> None:
-        super().__init__(
-            f"Running cases again would really call tools that may have side effects: "
-            f"{listed(tools, 5)}. If they have none, mark the tools as read_only or the agent as "
-            f"sandboxed. Otherwise, {HOW_TO_ALLOW}."
-        )
-        self.tools = tools
 
 
 def require_no_side_effects(

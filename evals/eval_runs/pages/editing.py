@@ -1,5 +1,6 @@
 """Makes and changes an eval run, and tries its unsaved settings on one case."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -7,13 +8,15 @@ from django.contrib import messages
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import RightsMode, RoleName
 from evalplatform.accounts.pages.sharing import sharing_page
+from evalplatform.accounts.services.access import find
 from evalplatform.web import PageRequest, is_htmx, open_record, page
 from evalplatform.web.rows import row_errors
-from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.errors import NotFound, Refused
 from evals.cases.pages.table import with_gists
 from evals.eval_runs.pages.forms import EvalRunForm
 from evals.eval_runs.pages.listing import open_eval_run
@@ -56,9 +59,18 @@ def _save(request: PageRequest, form: EvalRunForm) -> HttpResponse:
         made = create_eval_run(
             actor=actor, project=request.project, rights_mode=RightsMode.PUBLIC, **changes
         )
-        return redirect("eval-run-launch", made.pk)
+        return redirect(_chosen_launch(request, made) or reverse("eval-run-launch", args=[made.pk]))
     messages.success(request, "The eval run is saved. Its earlier executions are unchanged.")
-    return redirect(update_eval_run(actor=actor, eval_run=form.eval_run, **changes))
+    saved = update_eval_run(actor=actor, eval_run=form.eval_run, **changes)
+    return redirect(_chosen_launch(request, saved) or saved)
+
+
+def _chosen_launch(request: PageRequest, eval_run: EvalRun) -> str | None:
+    """That of the revision which the user set out to evaluate, unless they chose another agent."""
+    with suppress(NotFound):
+        revision = find(eval_run.agent.revisions.all(), request.GET.get("revision"))
+        return f"{reverse('eval-run-launch', args=[eval_run.pk])}?revision={revision.pk}"
+    return None
 
 
 def _try(request: PageRequest, form: EvalRunForm, cases: QuerySet[TestCase]) -> JobResult:

@@ -1,11 +1,13 @@
 """Prints an execution's verdict from its figures, wherever it ran."""
 
 from collections.abc import Iterable
+from math import isclose
 from typing import NamedTuple
 
 import click
 
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.scoring.protocol import BEST
 from evalplatform_sdk.scoring.wording import listed
 from evalplatform_sdk.stats.wording import one_line, one_line_ending
 from evals.executions.cli.progress import counts, ended_count
@@ -87,7 +89,16 @@ def _measures(figures: Json) -> Iterable[tuple[str, str]]:
         yield "Flaky", one_line(listed(flaky), 400)
     if len(figures["functions"]) > 1:
         for function in figures["functions"]:
-            yield "Function", f"{function['pass_rate']:.1%} {one_line(function['key'])}"
+            yield "Function", _function_measures(function)
     if figures["tokens"] or figures["cost"] is not None:
         cost = "cost unknown" if figures["cost"] is None else f"${figures['cost']:,.4f}"
         yield "Spent", f"{figures['tokens']:,} tokens, {cost}"
+
+
+def _function_measures(function: Json) -> str:
+    """Where every score is 0 or 100, the mean would only repeat the rate."""
+    words = f"{one_line(function['key'])}: {function['pass_rate']:.1%} passed"
+    passes, mean = function["pass_count"], function["mean_score"]
+    if mean is None or isclose(mean, BEST * passes / (passes + function["fail_count"])):
+        return words
+    return f"{words}, mean score {round(mean, 1):g}"

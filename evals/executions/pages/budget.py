@@ -1,13 +1,13 @@
 """The project's monthly budget, in its settings."""
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.models import LanguageModel
 from evalplatform.accounts.services.access import require_editable
 from evalplatform.web import PageRequest, page, posted, service_errors
-from evals.executions.pages.control import BudgetForm
+from evals.engine.budgets import monthly_budget_status
+from evals.executions.pages.control import BudgetForm, report_saved_budget
 from evals.executions.services.budgets import set_monthly_budget
 from evals.models import MonthlySpend
 from evals.models.spending import this_month
@@ -25,7 +25,7 @@ def monthly_budget(request: PageRequest) -> HttpResponse:
     if form.is_valid():
         with service_errors(form):
             set_monthly_budget(actor=actor, project=project, **form.cleaned_data)
-            messages.success(request, "The budget is saved.")
+            report_saved_budget(request, monthly_budget_status(project))
             return redirect("budget")
     spending = MonthlySpend.objects.visible_to(actor).filter(project=project)
     months = list(spending.order_by("-month")[:MONTHS])

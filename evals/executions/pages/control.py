@@ -17,7 +17,9 @@ from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import PageRequest, open_record, page, posted, service_errors
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.engine.budgets import BudgetStatus, budget_status
 from evals.eval_runs.pages.forms import RequireAllField
+from evals.executions.pages.filters import filtered_results
 from evals.executions.pages.frame import open_execution
 from evals.executions.services import control
 from evals.executions.services.exports import export_execution
@@ -112,9 +114,16 @@ def budget(request: PageRequest, pk: UUID) -> HttpResponse:
     if form.is_valid():
         with service_errors(form):
             control.set_budget(actor=request.user, execution=execution, **form.cleaned_data)
-            messages.success(request, "The budget is saved.")
+            report_saved_budget(request, budget_status(execution))
             return redirect(execution)
     return render(request, "executions/form.html", {"execution": execution, "form": form})
+
+
+def report_saved_budget(request: PageRequest, status: BudgetStatus) -> None:
+    if status.spent:
+        messages.warning(request, f"The budget is saved, but leaves no room. {status.spent}")
+    else:
+        messages.success(request, "The budget is saved.")
 
 
 @page()
@@ -148,4 +157,7 @@ resume_execution = partial(act, service=resume)
 def download_execution(request: PageRequest, pk: UUID) -> HttpResponseBase:
     execution = open_record(request, Execution, pk)
     format = request.GET.get("format", "jsonl")
-    return export_execution(actor=request.user, execution=execution, format=format).response()
+    results, filters = filtered_results(request, execution)
+    only = results.matching() if filters.keys() - {"order"} else None
+    download = export_execution(actor=request.user, execution=execution, format=format, only=only)
+    return download.response()

@@ -14,7 +14,7 @@ from evals.models import Execution
 
 def open_execution(request: PageRequest, pk: UUID) -> Execution:
     related = ("agent", "revision", "eval_run", "eval_set", "judge", "created_by")
-    return open_record(request, Execution.objects.select_related(*related), pk)
+    return open_record(request, Execution.objects.with_liveness().select_related(*related), pk)
 
 
 def render_tab(request: PageRequest, execution: Execution, tab: str, **more: Any) -> HttpResponse:
@@ -27,7 +27,7 @@ def render_tab(request: PageRequest, execution: Execution, tab: str, **more: Any
         "options": execution.plan.options,
         "figures": execution.figures(),
         "baseline": baseline,
-        "live": execution.status in Execution.RUNNABLE,
+        "live": execution.is_live,  # type: ignore[attr-defined]
         "may_control": Execution.objects.editable_by(actor).contains(execution),
         "sees_agent": Agent.objects.visible_to(actor).contains(execution.agent),
     }

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from agents.models import Revision
+from agents.models import Agent, Revision
 from evalplatform.accounts.services.access import find, require_editable
 from evalplatform.web import PageRequest, page
 from evalplatform_sdk.lib.errors import DomainError
@@ -32,6 +32,8 @@ def launch_page(request: PageRequest, pk: UUID) -> HttpResponse:
     context: dict[str, Any] = {
         "eval_run": eval_run,
         "revisions": revisions.defer("content").order_by("-number")[:CHOICES],
+        "revision": revision or revisions.filter(pk=eval_run.agent.active_revision_id).first(),
+        "editable": Agent.objects.editable_by(actor).contains(eval_run.agent),
         "revision_id": revision.pk if revision else eval_run.agent.active_revision_id,
     }
     try:

@@ -53,6 +53,6 @@ def execution_list(request: PageRequest) -> HttpResponse:
         "states": list(STATES),
         "agents": Agent.objects.visible_to(actor).filter(here).order_by("name"),
         "eval_runs": EvalRun.objects.visible_to(actor).filter(here).only("name").order_by("name"),
-        "live": any(execution.status in Execution.RUNNABLE for execution in shown),
+        "live": any(execution.is_live for execution in shown),
     }
     return render(request, "executions/list.html", context)

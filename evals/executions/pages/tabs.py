@@ -24,6 +24,7 @@ def results(request: PageRequest, pk: UUID) -> HttpResponse:
         page=paginate(request, found),
         filters=filters,
         is_narrowed=is_narrowed,
+        is_filtered=bool(filters.keys() - {"order"}),
         total=total,
         outcomes=[
             (name, label, found.counts[stored]) for name, (stored, label) in OUTCOMES.items()

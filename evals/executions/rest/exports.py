@@ -11,8 +11,9 @@ from rest_framework.request import Request
 from evalplatform.api.queries import parse_query
 from evalplatform.api.schema import file_responses
 from evalplatform.api.views import ProjectViewSet
+from evals.executions.rest.results import ResultFilter
 from evals.executions.services.exports import EXECUTION_FORMATS, export_execution
-from evals.models import Execution
+from evals.models import Execution, JobResult
 
 
 class ExecutionExportQuery(serializers.Serializer[Any]):
@@ -20,16 +21,21 @@ class ExecutionExportQuery(serializers.Serializer[Any]):
 
 
 class ExecutionExportViewSet(ProjectViewSet):
-    queryset = Execution.objects.all()
+    queryset = JobResult.objects.all()
+    filterset_class = ResultFilter
+    parent_model, parent_kwarg = Execution, "id"
     resource = "execution"
     needs_evals = True
 
     @extend_schema(
         parameters=[ExecutionExportQuery],
         responses=file_responses(["jsonl", "csv", "xlsx", "xml", "html"]),
+        filters=True,
     )
     @action(["get"], detail=True, url_path="export")
     def download(self, request: Request, **path: Any) -> HttpResponseBase:
-        """The execution's results, as a file."""
-        execution, query = self.get_object(), parse_query(request, ExecutionExportQuery)
+        """The execution's results, as a file. It takes the filters of their list."""
+        execution, query = self.parent, parse_query(request, ExecutionExportQuery)
+        if any(request.query_params.get(name) for name in ResultFilter.base_filters):
+            query["only"] = self.filter_queryset(JobResult.objects.of(execution, self.actor))
         return export_execution(actor=self.actor, execution=execution, **query).response()

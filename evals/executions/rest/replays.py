@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -37,6 +37,9 @@ class ReplayBody(Body):
     tool_mode: ToolMode | None = Field(
         None, description="`recorded` answers tool calls from the recording; `live` makes them."
     )
+    allow_side_effects: StrictBool | None = Field(
+        None, description="Let a set's cases that have no recording really call their tools."
+    )
 
     @model_validator(mode="after")
     def _one_selector(self) -> Self:
@@ -68,6 +71,7 @@ class ReplayViewSet(AgentEvals):
             revision=find(self.parent.revisions.all(), candidate_id),
             judge=self.lookup_optional(LanguageModel, body.judge_model_id),
             options=RunOptions(tool_mode=body.tool_mode or "recorded"),
+            allow_side_effects=bool(body.allow_side_effects),
             idempotency_key=key,
             asked=self.as_asked(body),
             **self._selected(body),

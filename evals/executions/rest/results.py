@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django_filters import CharFilter, ChoiceFilter, UUIDFilter
+from django_filters import CharFilter, ChoiceFilter, NumberFilter, UUIDFilter
 from django_filters.rest_framework import FilterSet
 from rest_framework import mixins, serializers
 
@@ -12,6 +12,7 @@ from evalplatform.api.views import ProjectViewSet
 from evalplatform_sdk.runtime.messages import Failure, Run
 from evalplatform_sdk.scoring.results import FunctionResult
 from evalplatform_sdk.scoring.warnings import KINDS
+from evals.executions.services.results import Filters
 from evals.models import Execution, JobResult
 
 RESULTS = JobResult.objects.select_related("case", "version", "transcript").defer(
@@ -57,6 +58,13 @@ class ResultFilter(FilterSet):
     warning = ChoiceFilter("warnings", "has_item", choices=[(kind, kind) for kind in KINDS])
     q = SearchFilter("case__key", "version__input_text", "transcript__output")
     flaky = BooleanFilter(method="keep_flaky", label="Of cases that both passed and failed.")
+    tag = CharFilter(method="narrow", strip=False)
+    function = CharFilter(method="narrow", label="The key of a function that was not passed.")
+    score_from = NumberFilter("score", "gte")
+    score_below = NumberFilter("score", "lt")
+
+    def narrow(self, results: Any, name: str, value: Any) -> Any:
+        return Filters(**{name: value}).narrow(results)
 
     def keep_flaky(self, results: Any, name: str, wanted: bool) -> Any:
         flaky = results.flaky_in(self.request.parser_context["view"].parent)

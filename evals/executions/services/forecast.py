@@ -1,17 +1,21 @@
 """What a launch would do, before anything is paid: its calls, its likely cost, its effects."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from agents.models import LanguageModel, Revision, Transcript
 from evalplatform.accounts.models import User
+from evalplatform_sdk.runtime.side_effects import unsafe_tools
 from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.function_set import FunctionSet
 from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.stats.wording import one_line
 from evals.cases.services.references import case_from
+from evals.engine.budgets import monthly_budget_status
+from evals.executions.services.consent import NAMED_LENGTH
 from evals.executions.services.create import LaunchParams, SelectedCase, make_plan
 from evals.executions.services.launch import params_for, take_set, with_replay_functions
 from evals.models import EvalRun, EvalSet, Execution
@@ -39,6 +43,10 @@ class Forecast:
     # The execution that the cost is scaled from. Without one it is a guess from the texts' lengths.
     measured_in: Execution | None = None
     partial: bool = False
+    # Why it would pause at once, if the project's month is spent.
+    budget_spent: str = ""
+    # The starts of the inputs of the cases that have no recording.
+    unrecorded: list[str] = field(default_factory=list)
 
     @property
     def results(self) -> int:
@@ -52,6 +60,13 @@ class Forecast:
         addressed = (tool for tool in self.plan.agent.tools if tool.url)
         called = (tool for tool in addressed if self.has_live_case or tool.read_only)
         return sorted(called, key=lambda tool: tool.read_only)
+
+    @property
+    def tools_beyond_recording(self) -> list[str]:
+        """Those with effects that the cases without a recording would call, unasked."""
+        if self.plan.options.tool_mode == "live":
+            return []
+        return unsafe_tools(self.plan.agent, live=bool(self.unrecorded))
 
     @property
     def unpriced(self) -> list[str]:
@@ -107,6 +122,7 @@ def _forecast(actor: User, make_params: Callable[[], LaunchParams]) -> Forecast:
     params = make_params()
     found = _count(plan, (Case.model_validate(selected.content) for selected in params.cases))
     found.partial = params.fields.get("partial", False)
+    found.budget_spent = monthly_budget_status(params.revision.project).spent
     return found
 
 
@@ -125,6 +141,9 @@ def _count(plan: Plan, cases: Iterable[Case]) -> Forecast:
         found.judge_calls += judgements
         found.webhook_calls += sum(entry.id == "webhook" for entry in entries) * repeats
         found.has_live_case |= case.reference is None or plan.options.tool_mode == "live"
+        if case.reference is None:
+            asked = " ".join(each.content for each in case.messages if each.role == "user")
+            found.unrecorded.append(one_line(asked, NAMED_LENGTH))
         agent_tokens += turns * (preamble + said) / CHARACTERS_A_TOKEN
         judge_tokens += judgements * (
             said / CHARACTERS_A_TOKEN + JUDGE_PROMPT_TOKENS + REPLY_TOKENS

@@ -12,6 +12,7 @@ from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, NotFound, Refused
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.references import ad_hoc_cases
+from evals.executions.services.consent import require_recordings
 from evals.executions.services.create import LaunchParams, select_cases, select_cases_by_id
 from evals.executions.services.start import start
 from evals.models import EvalRun, EvalSet, Execution, TestCase
@@ -98,6 +99,7 @@ def replay(
     eval_set: EvalSet | None = None,
     judge: LanguageModel | None = None,
     options: RunOptions | None = None,
+    allow_side_effects: bool = False,
     idempotency_key: str = "",
     asked: object = None,
 ) -> Execution:
@@ -126,7 +128,8 @@ def replay(
         records = [revision, eval_set, judge, *(transcripts or ())]
         return asked or [chosen.dump(), [record and str(record.pk) for record in records]]
 
-    return start(actor, project, make_params, key=idempotency_key, request=request)
+    check = require_recordings if eval_set and not allow_side_effects else None
+    return start(actor, project, make_params, key=idempotency_key, request=request, check=check)
 
 
 def with_replay_functions(options: RunOptions) -> RunOptions:

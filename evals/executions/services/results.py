@@ -106,6 +106,9 @@ class ResultList(Sequence[JobResult]):
         counted = self._results.values_list("outcome").annotate(Count("position"))
         return dict.fromkeys(FAILURES_FIRST, 0) | dict(counted)
 
+    def matching(self) -> JobResultQuerySet:
+        return self._results.filter(outcome__in=self._outcomes)
+
     def __len__(self) -> int:
         return sum(self.counts[outcome] for outcome in self._outcomes)
 

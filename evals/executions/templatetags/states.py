@@ -5,6 +5,7 @@ from django.utils.text import capfirst
 
 from evalplatform.web.filters import score
 from evalplatform_sdk.scoring.registry import describe
+from evals.engine.budgets import budget_status
 from evals.models import Execution, JobResult
 
 register = template.Library()
@@ -41,6 +42,8 @@ def state(record: Execution | JobResult) -> str:
         return record.outcome or ("running" if record.state == "active" else record.state)
     if record.status == Execution.Status.COMPLETED:
         return record.verdict or record.status
+    if record.waits_for_queue:
+        return "paused"
     # The status `failed` says that it could not go on, not that the agent failed.
     return "stopped" if record.status == Execution.Status.FAILED else record.status
 
@@ -73,6 +76,12 @@ def headline(record: Execution | JobResult) -> str:
     number = record.worse_than["revision"]
     baseline = "it was before" if number == record.revision.number else f"revision {number}"
     return f"{words}, {'but' if state(record) == 'passed' else 'and it'} is worse than {baseline}"
+
+
+@register.filter
+def waits_for_monthly_budget(execution: Execution) -> bool:
+    status = budget_status(execution)
+    return status.monthly and bool(status.spent)
 
 
 @register.filter

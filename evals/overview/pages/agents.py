@@ -23,7 +23,7 @@ CHOICES = 200
 def agent_list(request: PageRequest) -> HttpResponse:
     agents = Agent.objects.visible_to(request.user).filter(project=request.project)
     agents = agents.filter(name__icontains=searched(request))
-    rows = agents.select_related("active_revision__llm_model").defer("active_revision__content")
+    rows = agents.select_related("active_revision__llm_model")
     shown = paginate(request, rows.annotate(revised=Count("revisions")).order_by("name", "pk"))
     trends = overview.trends(actor=request.user, agents=list(shown))
     by_agent = headlines.of_trends(request.user, trends)

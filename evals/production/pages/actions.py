@@ -26,6 +26,7 @@ from evals.cases.pages.sets import open_set, sets_of
 from evals.cases.services.references import add_transcripts
 from evals.cases.services.sets import ensure_set
 from evals.eval_runs.pages.forms import ScoringForm
+from evals.executions.services.consent import ConsentNeeded
 from evals.executions.services.forecast import forecast_replay
 from evals.executions.services.launch import REPLAY_FUNCTIONS, replay, score_transcripts
 from evals.models import EvalRun, EvalSet, TestCase
@@ -50,6 +51,9 @@ class AddForm(forms.Form):
 class ReplayForm(ScoringForm):
     revision = forms.ChoiceField(label="Replay on")
     tool_mode = forms.ChoiceField(label="Tool calls", choices=EvalRun.ToolMode)
+    allow_side_effects = forms.BooleanField(
+        required=False, label="I agree that the cases without a recording really call these tools"
+    )
 
 
 def chosen_transcripts(request: PageRequest) -> list[Transcript]:
@@ -103,18 +107,23 @@ def replay_page(request: PageRequest) -> HttpResponse:
         picked = {"revision": revisions[given["revision"]], "judge": given["judge"]}
         return {"actor": request.user, "options": form.options(), **picked, **source}
 
-    if form.is_valid() and not is_htmx(request):
+    context = {"form": form, "revisions": revisions, **source}
+    if is_htmx(request):
+        try:
+            context["forecast"] = form.is_valid() and forecast_replay(**asked())
+        except DomainError as obstacle:
+            context["obstacle"] = obstacle
+        return render(request, "production/transcripts/replay_forecast.html", context)
+    if form.is_valid():
+        key = request.POST.get("idempotency_key", "")
+        agreed = form.cleaned_data["allow_side_effects"]
         with row_errors(form):
-            key = request.POST.get("idempotency_key", "")
-            return redirect(replay(**asked(), idempotency_key=key))
-    if not is_htmx(request):
-        context = {"form": form, "revisions": revisions, **source}
-        return render(request, "production/transcripts/replay.html", context)
-    try:
-        outlook: dict[str, Any] = {"forecast": form.is_valid() and forecast_replay(**asked())}
-    except DomainError as obstacle:
-        outlook = {"obstacle": obstacle}
-    return render(request, "executions/forecast.html", outlook)
+            try:
+                return redirect(replay(**asked(), allow_side_effects=agreed, idempotency_key=key))
+            except ConsentNeeded:
+                context["forecast"] = forecast_replay(**asked())
+                form.add_error(None, "Some cases have no recording. Agree to their calls below.")
+    return render(request, "production/transcripts/replay.html", context)
 
 
 def _source(request: PageRequest) -> tuple[dict[str, Any], UUID | None]:

@@ -17,7 +17,7 @@ from evalplatform.accounts.services.access import require_evals
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
-from evals.comparisons.services.consent import ConsentNeeded
+from evals.executions.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun, Release
 from evals.releases.services import promotion, rollbacks
 from evals.releases.services.releases import deleted_records, evidence_reader

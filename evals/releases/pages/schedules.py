@@ -99,7 +99,7 @@ def new_schedule(request: PageRequest) -> HttpResponse:
             schedule = schedules.create_schedule(
                 actor=request.user, project=request.project, **form.cleaned_data
             )
-            return redirect(schedule)
+            return _saved(request, schedule)
     return _show_form(request, form, is_replay=is_replay, has_choices=choices.exists())
 
 
@@ -113,8 +113,14 @@ def edit_schedule(request: PageRequest, pk: UUID) -> HttpResponse:
         with service_errors(form):
             schedules.update_schedule(actor=request.user, schedule=schedule, **form.cleaned_data)
             messages.success(request, "Saved. It runs with your rights.")
-            return redirect(schedule)
+            return _saved(request, schedule)
     return _show_form(request, form, schedule=schedule, has_choices=True)
+
+
+def _saved(request: PageRequest, schedule: Schedule) -> HttpResponse:
+    if obstacle := schedules.replay_obstacle(schedule):
+        messages.warning(request, f"It cannot run yet. {obstacle}")
+    return redirect(schedule)
 
 
 @page()

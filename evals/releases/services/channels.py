@@ -76,6 +76,14 @@ def delete_channel(*, actor: User, channel: Channel) -> None:
     Secret.objects.filter(pk__in=[channel.address_id, channel.signing_key_id]).delete()
 
 
+def disable_channels_of(project: Project, owner: User) -> None:
+    """So that they do not start to send again if their owner rejoins."""
+    for channel in Channel.objects.filter(project=project, owner=owner, enabled=True):
+        channel.enabled = False
+        channel.save(update_fields=["enabled", "updated_at"])
+        audit(None, project.pk, "channel.changed", channel, enabled=False)
+
+
 def _save(actor: User, channel: Channel, url: str, changes: dict[str, Any], action: str) -> None:
     if (agent := changes.get("agent")) and agent.pk != channel.agent_id:
         require_visible(actor, agent, channel.project)

@@ -11,10 +11,14 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import lock_to_change, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
-from evalplatform_sdk.lib.errors import Conflict, Invalid
+from evalplatform_sdk.lib.errors import Conflict, DomainError, Invalid, NotEvaluable
+from evalplatform_sdk.runtime.replay import check_replayable
+from evalplatform_sdk.scoring.options import RunOptions
+from evals.cases.services.references import latest_runs
 from evals.comparisons.services.checks import forecast_check
-from evals.comparisons.services.consent import ConsentNeeded
+from evals.executions.services.consent import ConsentNeeded
 from evals.executions.services.create import make_plan
+from evals.executions.services.forecast import forecast_replay
 from evals.executions.services.launch import params_for
 from evals.models import EvalRun, Schedule, Tick
 from evals.releases.services import ticks
@@ -151,3 +155,32 @@ def _require_launchable(actor: User, schedule: Schedule) -> None:
         raise Invalid("runs_check: A check needs an eval run.", field="runs_check")
     elif schedule.agent:
         require_visible(actor, schedule.agent)
+        if schedule.cron:
+            _require_replayable(schedule.agent)
+
+
+def _require_replayable(agent: Agent) -> None:
+    revision = agent.active_revision
+    if revision is None or not revision.spec.runs_on_server():
+        raise NotEvaluable(
+            f"{agent} has no active revision that the server can run, so there is nothing to "
+            "replay its transcripts on. Add a chat or HTTP revision and activate it."
+        )
+    check_replayable(revision.spec, "recorded")
+
+
+def replay_obstacle(schedule: Schedule) -> str:
+    """What a replay still lacks, such as transcripts. That may come before the first tick."""
+    agent, owner = schedule.agent, schedule.owner
+    if agent is None or agent.active_revision is None:
+        return ""
+    try:
+        forecast_replay(
+            actor=owner,
+            revision=agent.active_revision,
+            options=RunOptions(),
+            transcripts=latest_runs(actor=owner, agent=agent, count=1),
+        )
+    except DomainError as obstacle:
+        return str(obstacle)
+    return ""

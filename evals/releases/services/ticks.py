@@ -12,7 +12,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from agents.models import Revision
-from evalplatform.accounts.models import RoleName
+from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.frozen import give_way_if_frozen
@@ -107,6 +107,13 @@ def halt(schedule: Schedule, state: str) -> None:
     schedule.ticks.waiting().update(state=Tick.State.SKIPPED, message=f"The schedule was {state}.")
 
 
+def stop_schedules_of(project: Project, owner: User) -> None:
+    """At once, since by the next tick their owner may have rejoined."""
+    owned = Schedule.objects.filter(project=project, owner=owner, state="active")
+    for schedule in owned.select_for_update(no_key=True):
+        _stop(schedule, None)
+
+
 def _require_rights(schedule: Schedule) -> None:
     require_evals(schedule.owner, schedule.project, RoleName.EDITOR)
     if schedule.eval_run:
@@ -148,7 +155,7 @@ def _launch(schedule: Schedule, tick: Tick) -> Execution:
     )
 
 
-def _stop(schedule: Schedule, tick: Tick) -> None:
+def _stop(schedule: Schedule, tick: Tick | None) -> None:
     problem = (
         "Its agent was deleted."
         if schedule.target_agent.deleted_at
@@ -160,8 +167,9 @@ def _stop(schedule: Schedule, tick: Tick) -> None:
     audit(None, schedule.project_id, "schedule.stopped", schedule, reason=problem)
 
 
-def _fail(schedule: Schedule, tick: Tick, problem: str) -> None:
-    _settle(tick, Tick.State.FAILED, problem)
+def _fail(schedule: Schedule, tick: Tick | None, problem: str) -> None:
+    if tick:
+        _settle(tick, Tick.State.FAILED, problem)
     # The same problem at every tick is told once.
     if problem != schedule.problem:
         give_notice(Event.SCHEDULE_BROKEN, schedule, problem)

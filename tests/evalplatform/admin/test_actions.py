@@ -22,12 +22,19 @@ def eval_run(project, editor):
 
 
 def test_a_launch_is_forecast_first_and_a_double_click_launches_once(staff, editor, eval_run):
-    client, second = staff(editor), RevisionFactory(agent=eval_run.agent)
+    tools = [{"name": "refund", "url": "https://shop.invalid/refund"}]
+    client, second = staff(editor), RevisionFactory(agent=eval_run.agent, spec={"tools": tools})
     asked = act(client, "launch", eval_run)
     assert "2 results, 2 calls to the agent and 0 to the judge" in words(asked)
     assert not Execution.objects.exists()
 
     fields = {"confirmed": 1, "key": asked.context["form"]["key"].value(), "revision": second.pk}
+    chosen = act(client, "launch", eval_run, **fields)
+    assert "On revision 2: 2 results" in words(chosen)
+    assert "Tools that are really called: refund (has effects)" in words(chosen)
+    assert not Execution.objects.exists()
+
+    fields["forecast_for"] = chosen.context["form"]["forecast_for"].value()
     answers = [act(client, "launch", eval_run, **fields) for _ in range(2)]
 
     execution = Execution.objects.get(revision=second, created_by=editor)

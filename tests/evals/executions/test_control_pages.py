@@ -1,8 +1,14 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from evals.engine import states
+from evals.engine.budgets import budget_status
 from evals.executions.services.launch import launch
-from evals.models import Execution
+from evals.executions.services.queue import set_queue_paused
+from evals.models import Execution, MonthlySpend
+from evals.models.spending import this_month
 from tests.support.factories import EvalRunFactory, finished
 from tests.support.pages import words
 
@@ -49,6 +55,59 @@ def test_a_higher_budget_lets_a_paused_execution_go_on(client, waiting):
     states.pause(waiting, "The budget is spent.", over_budget=True)
     assert "Raise the budget" in words(client.get(waiting.get_absolute_url()))
     assert "Waiting for a worker" in words(press(client, waiting, "budget", max_tokens=1000))
+
+
+@pytest.fixture
+def spent_month(project):
+    project.monthly_max_tokens = 100
+    project.save()
+    MonthlySpend.objects.create(project=project, month=this_month(), tokens=120)
+
+
+def test_the_button_raises_the_cap_that_holds_the_execution(client, waiting, spent_month, admin):
+    Execution.objects.update(max_tokens=10, tokens=12)
+    waiting.refresh_from_db()
+    states.pause(waiting, budget_status(waiting).spent, over_budget=True)
+    url = waiting.get_absolute_url()
+    assert "Raise the budget" in words(client.get(url))
+
+    assert "leaves no room" in words(press(client, waiting, "budget", max_tokens=1000))
+    text = words(client.get(url))
+    assert "The project's monthly budget of 100 tokens is spent" in text
+    assert "Ask an admin to raise the monthly budget" in text
+    assert "Raise the budget" not in text
+
+    client.force_login(admin)
+    assert "Raise the monthly budget" in words(client.get(url))
+    for cap, said in [(110, "leaves no room"), (500, "The budget is saved.")]:
+        assert said in words(client.post("/settings/budget", {"max_tokens": cap}, follow=True))
+    assert "Waiting for a worker" in words(client.get(url))
+
+
+def test_the_launch_page_warns_of_a_spent_month(client, eval_run, spent_month):
+    url = f"{eval_run.get_absolute_url()}/launch"
+    assert "It will pause before its first case" in words(client.get(url))
+    MonthlySpend.objects.update(tokens=99)
+    assert "It will pause" not in words(client.get(url))
+
+
+def test_a_paused_execution_is_followed_until_its_running_cases_end(client, waiting):
+    lease = waiting.leases.create(expires_at=timezone.now() + timedelta(minutes=1))
+    paused = press(client, waiting, "pause")
+    assert "The cases that were running are finishing" in words(paused)
+    assert "Resume" in words(paused)
+    paths = [waiting.get_absolute_url(), "/executions"]
+    assert all("data-live" in client.get(path).text for path in paths)
+    lease.delete()
+    assert not any("data-live" in client.get(path).text for path in paths)
+
+
+def test_a_paused_queue_is_named_as_the_reason_for_waiting(client, waiting, admin, project):
+    set_queue_paused(actor=admin, project=project, paused=True)
+    text = words(client.get(waiting.get_absolute_url()))
+    assert "queue is paused" in text
+    assert "Waiting for a worker" not in text
+    assert "Paused" in words(client.get("/executions"))
 
 
 def test_a_wrong_budget_is_kept_in_the_form_with_its_fault(client, waiting):

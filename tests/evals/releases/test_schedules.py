@@ -10,6 +10,7 @@ from django.utils import timezone
 from agents.models import LanguageModel
 from agents.services.revisions import add_revision, draft_of
 from evalplatform.accounts.models import Membership
+from evalplatform.accounts.services.members import enrol, remove_member
 from evals.executions.services import control
 from evals.models import Delivery, Execution, Schedule, Tick
 from evals.releases.services.channels import create_channel
@@ -18,7 +19,7 @@ from evals.releases.services.notices import announce_due
 from evals.releases.services.retention import forget_old
 from evals.releases.services.ticks import fire_due
 from tests.support.api import Api
-from tests.support.factories import TranscriptFactory
+from tests.support.factories import AgentFactory, TranscriptFactory
 from tests.support.running import start
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres]
@@ -189,3 +190,42 @@ def test_old_ticks_are_forgotten_but_not_one_that_still_runs(schedule, editor):
     Tick.objects.update(updated_at=timezone.now() - timedelta(days=91))
     forget_old()
     assert Tick.objects.get().execution.finished_at is None
+
+
+def test_a_removed_members_schedule_and_channel_stay_off_when_they_rejoin(
+    schedule, editor, admin, project, api, receiver
+):
+    body = {"name": "Mine", "kind": "slack", "url": receiver.url}
+    channel = f"channel/{api.post('channel', body)['id']}"
+    remove_member(actor=admin, membership=editor.memberships.get())
+    enrol(admin, project, editor, "editor")
+    come_due()
+    api = Api(editor, project)
+    assert api.get(channel)["enabled"] is False
+    assert (api.get(f"schedule/{schedule.pk}")["state"], Execution.objects.count()) == (
+        "stopped",
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (None, "nothing to replay its transcripts on"),
+        ({"kind": "recorded"}, "nothing to replay its transcripts on"),
+        ({"kind": "http", "url": "https://agent.invalid"}, "runs its own tools"),
+    ],
+)
+def test_a_replay_that_has_nothing_to_run_on_is_refused(api, project, editor, spec, cause):
+    revision = {"revision__content": spec} if spec else {"revision": None}
+    agent = AgentFactory(project=project, created_by=editor, **revision)
+    refused = api.send("POST", "schedule", {"agent_id": str(agent.pk), "cron": "@daily"})
+    assert cause in refused.text
+    assert not Schedule.objects.exists()
+
+
+def test_saving_a_replay_says_what_it_still_lacks(client, editor, agent):
+    client.force_login(editor)
+    form = {"agent": agent.pk, "transcript_count": 5, "pass_threshold": 80, "time_zone": "UTC"}
+    saved = client.post("/schedules/new?agent=", form | {"cron": "@daily"}, follow=True)
+    assert "It cannot run yet. The agent has no completed run" in saved.text

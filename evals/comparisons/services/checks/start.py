@@ -23,8 +23,9 @@ from evals.comparisons.services.checks.baselines import (
     usable_executions,
 )
 from evals.comparisons.services.checks.control import record_acceptance
-from evals.comparisons.services.consent import ConsentNeeded, tools_at_risk
+from evals.comparisons.services.consent import tools_at_risk
 from evals.comparisons.services.early_stop import allow_early_stop
+from evals.executions.services.consent import ConsentNeeded
 from evals.executions.services.create import LaunchParams
 from evals.executions.services.forecast import Forecast, forecast_launch
 from evals.executions.services.launch import own_case_ids, params_for
