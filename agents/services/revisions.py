@@ -18,7 +18,7 @@ from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.lib.values import Json, digest
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.specs import KINDS, AgentSpec, ChatAgent, HttpAgent
+from evalplatform_sdk.runtime.specs import KINDS, Addressed, AgentSpec, ChatAgent
 
 MODEL_KEYS = ("model", "fallback_model")
 
@@ -123,7 +123,7 @@ def _sealed(agent: Agent, spec: AgentSpec) -> AgentSpec:
     family = f"agent:{agent.pk}"
     # Other revisions, the active one among them, go on with the keys that they have.
     own = partial(seal, agent.project, replace=False)
-    if isinstance(spec, HttpAgent):
+    if isinstance(spec, Addressed):
         return own(f"{family}/service", spec)
     if isinstance(spec, ChatAgent):
         tools = [own(f"{family}/tool:{tool.name}", tool) for tool in spec.tools]

@@ -105,11 +105,6 @@ def decision_badge(check: Check) -> SafeString:
 
 
 @register.filter
-def decision_headline(check: Check) -> str:
-    return decision_words(check)[0]
-
-
-@register.filter
 def baseline_name(check: Check) -> str:
     if check.baseline_revision_id == check.revision_id:
         return "its earlier runs"

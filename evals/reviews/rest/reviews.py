@@ -70,7 +70,6 @@ class Reviews(mixins.ListModelMixin, ProjectViewSet):
         "result__functions"
     )
     serializer_class = ReviewOutput
-    needs_evals = True
 
 
 class ReviewViewSet(mixins.RetrieveModelMixin, Reviews):
@@ -94,9 +93,6 @@ class ResultReviewViewSet(Reviews):
 
     roles = {"create": RoleName.REVIEWER}
     parent_model, parent_kwarg = JobResult, "result_id"
-
-    def narrow(self, records: Any) -> Any:
-        return records.filter(result=self.parent)
 
     @extend_schema(request=ReviewBody, responses={201: ReviewOutput})
     def create(self, request: Request, **path: Any) -> Response:
