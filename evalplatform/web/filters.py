@@ -8,6 +8,8 @@ from django import template
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
+from evalplatform_sdk.files.keys import is_assigned
+
 register = template.Library()
 
 UNKNOWN = "\N{EN DASH}"
@@ -124,3 +126,9 @@ def entries(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
 @register.filter
 def short_id(value: object) -> str:
     return str(value)[:8]
+
+
+@register.filter
+def given_id(key: str) -> str:
+    """A case's id if a person chose it. One that we assigned tells a reader nothing."""
+    return "" if is_assigned(key) else key

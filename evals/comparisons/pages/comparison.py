@@ -81,7 +81,9 @@ def _compare(request: PageRequest, pair: Pair) -> tuple[Comparison, Listing]:
     margin = margin_in(request.GET)
     sides = comparisons.read_sides(actor=request.user, **pair._asdict())
     comparison = compare_sides(*sides, margin)
-    return comparison, list_cases(comparison, sides, request.GET)
+    listing = list_cases(comparison, sides, request.GET)
+    side = pair.baseline if listing.shown == "removed" else pair.candidate
+    return comparison, listing._replace(keys=changes.in_file_order(listing.keys, side))
 
 
 def _context(

@@ -1,8 +1,9 @@
 """Why a comparison came out as it did: what changed in the agent, and in each case's answer."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from agents.models import Revision
 from agents.services.keys import stored_key
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
+from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import NotFound
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Message
@@ -173,11 +175,20 @@ def case_pairs(
     }
 
 
+def in_file_order(keys: Collection[str], execution: Execution) -> list[str]:
+    """The keys of cases, as the execution lists them. Those that it lacks come last."""
+    places: dict[str, int] = {}
+    for batch in batches(keys):
+        results = execution.results.filter(case__key__in=batch, repeat=0)
+        places.update(results.values_list("case__key", "position"))
+    return sorted(keys, key=lambda key: places.get(key, math.inf))
+
+
 def first_results(*, actor: User, execution: Execution, keys: Sequence[str]) -> list[JobResult]:
     """The first repeat of each of these cases, for those that only one side ran."""
     require_visible(actor, execution)
     results = JobResult.objects.of(execution, actor).filter(case__key__in=keys, repeat=0)
-    return list(results.select_related("case", "version").order_by("case__key"))
+    return list(results.select_related("case", "version").in_order())
 
 
 def failure_reasons(*, actor: User, execution: Execution, keys: Sequence[str]) -> dict[str, Why]:

@@ -13,7 +13,7 @@ from evalplatform_sdk.stats.diffs import marked_up
 from evalplatform_sdk.stats.report import Comparison
 from evalplatform_sdk.stats.wording import one_line
 from evals.comparisons.services.answers import Answers, both_answers
-from evals.comparisons.services.changes import visible_diff
+from evals.comparisons.services.changes import in_file_order, visible_diff
 from evals.models import AcceptedBreak, Check
 
 NOT_COMPARED = {
@@ -66,7 +66,9 @@ class ListedCase(NamedTuple):
 def check_sections(check: Check) -> list[Section]:
     named = (OF_A_CHECK | NOT_COMPARED).items()
     return [
-        Section(name, *words, keys) for name, words in named if (keys := check.report.get(name))
+        Section(name, *words, in_file_order(keys, check.candidate))
+        for name, words in named
+        if (keys := check.report.get(name))
     ]
 
 
