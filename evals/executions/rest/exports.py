@@ -25,7 +25,6 @@ class ExecutionExportViewSet(ProjectViewSet):
     filterset_class = ResultFilter
     parent_model, parent_kwarg = Execution, "id"
     resource = "execution"
-    needs_evals = True
 
     @extend_schema(
         parameters=[ExecutionExportQuery],

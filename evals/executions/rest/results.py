@@ -78,7 +78,6 @@ class ResultListViewSet(mixins.ListModelMixin, ProjectViewSet):
     serializer_class = ResultOutput
     filterset_class = ResultFilter
     ordering = ("position",)
-    needs_evals = True
     parent_model, parent_kwarg = Execution, "execution_id"
     resource = "execution"
 
@@ -93,4 +92,3 @@ class ResultViewSet(mixins.RetrieveModelMixin, ProjectViewSet):
 
     queryset = RESULTS
     serializer_class = ResultDetailOutput
-    needs_evals = True
