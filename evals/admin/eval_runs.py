@@ -1,21 +1,27 @@
 """Eval runs, and launching them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
 from django import forms
 from django.contrib import admin
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.template.loader import render_to_string
+from django.utils.html import format_html, format_html_join
 
-from agents.models import Revision
-from evalplatform.accounts.models import User
+from agents.models import Agent, Revision
+from evalplatform.accounts.models import Project, User
 from evalplatform.admin.actions import Action, ActionForm, delete
+from evalplatform.admin.display import name_of
 from evalplatform.admin.sharing import GroupGrantAdmin, SharedAdmin, UserGrantAdmin
 from evalplatform.admin.site import site
+from evalplatform.web.pages import enter
 from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.scoring.options import RunOptions
+from evals.admin.function_picker import EvalRunAdminForm
 from evals.eval_runs.services import create_eval_run, delete_eval_run, update_eval_run
 from evals.executions.services.forecast import forecast_launch
 from evals.executions.services.launch import launch
@@ -68,6 +74,7 @@ class EvalRunAdmin(SharedAdmin):
     details = [*SETTINGS, "config", "case_ids"]
     list_filter = ["project", "agent", "eval_set", "rights_mode", "scoring_method"]
     search_fields = ["name"]
+    form = EvalRunAdminForm
     fields = SETTINGS
     add_fields = SETTINGS
     actions = [
@@ -90,16 +97,40 @@ class EvalRunAdmin(SharedAdmin):
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
         return {"require_all": True, **super().get_changeform_initial_data(request)}
 
+    def choices(self, request: HttpRequest, name: str, model: Any, record: Any) -> Any:
+        offered = super().choices(request, name, model, record)
+        return offered if record else offered.filter(project=self._project_to_add_in(request))
+
+    def get_form(
+        self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any
+    ) -> Any:
+        form = super().get_form(request, obj, change, **options)
+        if obj is None and len(projects := self._writable(request)) > 1:
+            links = format_html_join(
+                ", ", '<a href="?project={}">{}</a>', ((p.pk, name_of(p)) for p in projects)
+            )
+            shown = name_of(self._project_to_add_in(request))
+            form.base_fields["agent"].help_text = format_html("In {}. Go to {}.", shown, links)
+        return form
+
+    def _writable(self, request: HttpRequest) -> list[Project]:
+        ids = self.projects_with(request, "write_role")
+        return [project for project in enter(request).projects if project.pk in ids]
+
+    def _project_to_add_in(self, request: HttpRequest) -> Project:
+        """That of the agent that was sent, else the address's, else the console's."""
+        projects = {str(project.pk): project for project in self._writable(request)}
+        wanted = [request.GET.get("project"), enter(request).project.pk, *projects]
+        with suppress(ValidationError):
+            sent = Agent.objects.filter(pk__in=request.POST.getlist("agent"))
+            wanted[:0] = sent.values_list("project", flat=True)
+        return next(projects[str(pk)] for pk in wanted if str(pk) in projects)
+
     def create(self, actor: User, values: dict[str, Any]) -> EvalRun:
-        return create_eval_run(actor=actor, project=values["agent"].project, **_given(values))
+        return create_eval_run(actor=actor, project=values["agent"].project, **values)
 
     def update(self, actor: User, record: EvalRun, changes: dict[str, Any]) -> None:
-        update_eval_run(actor=actor, eval_run=record, **_given(changes))
-
-
-def _given(values: dict[str, Any]) -> dict[str, Any]:
-    """An empty box of JSON reads as None."""
-    return values | {"functions": []} if values.get("functions", []) is None else values
+        update_eval_run(actor=actor, eval_run=record, **changes)
 
 
 site.register(EvalRunUserGrant, UserGrantAdmin)

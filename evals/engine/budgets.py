@@ -8,6 +8,7 @@ from django.db.models import F
 from agents.models.transcripts import MAX_COUNT
 from evalplatform.accounts.models import Project
 from evalplatform_sdk.runtime.messages import Usage
+from evalplatform_sdk.stats.wording import dollars
 from evals.models import Execution, MonthlySpend
 from evals.models.spending import this_month
 from evals.models.tasks import Task
@@ -71,7 +72,7 @@ def _status(
     max_tokens: int | None,
 ) -> BudgetStatus:
     if max_cost is not None and (spent.cost or 0) >= max_cost:
-        cap = f"${max_cost:g}"
+        cap = dollars(max_cost)
     elif max_tokens is not None and spent.tokens >= max_tokens:
         cap = f"{max_tokens:,} tokens"
     else:

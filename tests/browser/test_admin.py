@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from evals.models import EvalRun
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look
 from tests.support.factories import EvalRunFactory, member
 from tests.support.jobs import run_all
@@ -40,3 +41,16 @@ def test_launching_from_the_admin(browse, project, model_server):
     assert not scrolls_sideways(page)
     page.get_by_role("link", name="Open in the console").click()
     expect(page.locator(".verdict")).to_contain_text("Revision 1 passed")
+
+
+def test_picking_a_function_in_the_admin(browse, project):
+    editor = in_thread(member, project, "editor", is_staff=True)
+    eval_run = in_thread(EvalRunFactory, project=project, created_by=editor)
+    page = browse(editor)
+    page.goto(f"/admin/evals/evalrun/{eval_run.pk}/change/")
+    page.locator("summary", has_text="Add function").click()
+    page.get_by_role("button", name="Maximum cost").click()
+    page.get_by_label("Dollars").fill("0.5")
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.get_by_text("was changed successfully")).to_be_visible()
+    assert in_thread(EvalRun.objects.get).functions[-1]["config"] == {"dollars": 0.5}

@@ -3,6 +3,8 @@
 from django.urls import reverse
 
 from evalplatform.admin.display import url_of
+from evalplatform.web.rows import RowsField
+from tests.support.html_forms import Form
 
 
 def list_url(model):
@@ -16,9 +18,12 @@ def act(client, action, *records, **fields):
 
 def open_form(client, path):
     """What the page's form would send if nothing in it were touched."""
-    sent = {}
-    for field in client.get(path).context["adminform"].form:
-        if (value := field.value()) is not None:
+    sent, page = {}, client.get(path)
+    for field in page.context["adminform"].form:
+        if isinstance(field.field, RowsField):
+            drawn = Form(page).fields.items()
+            sent |= {k: v for k, v in drawn if k.removeprefix("initial-").startswith(field.name)}
+        elif (value := field.value()) is not None:
             sent[field.name] = sent[field.html_initial_name] = value
     return sent
 

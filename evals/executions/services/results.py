@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, overload
 
 from django.db.models import Count, F, Q, QuerySet
@@ -124,8 +125,11 @@ class ResultList(Sequence[JobResult]):
 
     def beside(self, result: JobResult, *, forwards: bool) -> JobResult | None:
         """The next result in this list, or the one before."""
-        if self._order or result.outcome not in self._outcomes:
+        if result.outcome not in self._outcomes:
             return None
+        if self._order:
+            following = dict(pairwise(self._positions(0, len(self))[:: 1 if forwards else -1]))
+            return self._results.only("pk").filter(position=following.get(result.position)).first()
         outcomes = list(self._outcomes if forwards else reversed(self._outcomes))
         results = self._results.only("pk").order_by("position" if forwards else "-position")
         beyond = Q(position__gt=result.position) if forwards else Q(position__lt=result.position)

@@ -27,7 +27,7 @@ def home(request: PageRequest) -> HttpResponse:
     trends = overview.trends(actor=actor, agents=list(agents))
     by_agent = headlines.of_trends(actor, trends)
     opening = headlines.worst(filter(None, map(headlines.leading, by_agent.values())))
-    standings = [(agent, sorted(by_agent[agent.pk], key=attrgetter("order"))) for agent in agents]
+    standings = [(agent, _rows(by_agent[agent.pk])) for agent in agents]
     executions = Execution.objects.visible_to(actor).filter(project=project)
     listed = executions.for_lists()
     underway = listed.filter(status__in=Execution.UNDERWAY).order_by("-created_at")
@@ -44,3 +44,15 @@ def home(request: PageRequest) -> HttpResponse:
         "recent": ended.order_by("-created_at")[:LISTED],
     }
     return render(request, "overview/home.html", context)
+
+
+def _rows(own: list[headlines.Headline]) -> list[headlines.Headline]:
+    """The worst first. Replays share one row, since each set's would bear the same name."""
+    replays = [
+        each
+        for each in own
+        if not each.execution.eval_run_id and each.execution.kind != Execution.Kind.SCORE
+    ]
+    shown = headlines.leading(replays)
+    rows = (each for each in own if each is shown or each not in replays)
+    return sorted(rows, key=attrgetter("order"))

@@ -177,7 +177,9 @@ def _relative(change: float | None) -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 1 or not amount else f"${Decimal(f'{amount:.3g}'):f}"
+    if amount >= 1 or amount == round(amount, 2):
+        return f"${amount:,.2f}"
+    return f"${Decimal(f'{amount:.3g}'):f}"
 
 
 def _duration(milliseconds: float) -> str:

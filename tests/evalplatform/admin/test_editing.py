@@ -16,6 +16,7 @@ from tests.support.factories import (
     finished,
     member,
 )
+from tests.support.html_forms import rows
 from tests.support.pages import queries, words
 
 
@@ -40,9 +41,10 @@ def test_a_services_refusal_shows_on_its_field_and_keeps_what_was_typed(staff, e
 def test_two_people_who_change_different_fields_keep_both(staff, editor, admin, project):
     eval_run, client = EvalRunFactory(project=project), staff(editor)
     opened_earlier = open_form(client, url_of(eval_run))
-    change(staff(admin), eval_run, repeats=3, functions='["numeric_match"]')
+    change(staff(admin), eval_run, repeats=3, **rows("functions", {}, kind="numeric_match"))
     client.post(url_of(eval_run), opened_earlier | {"name": "Renamed"})
-    assert EvalRun.objects.filter(name="Renamed", repeats=3, functions=["numeric_match"]).exists()
+    [function] = EvalRun.objects.get(name="Renamed", repeats=3).functions
+    assert function["id"] == "numeric_match"
 
 
 def test_a_picker_offers_only_what_the_actor_sees_in_the_records_project(staff, editor, project):
@@ -94,7 +96,7 @@ def test_each_form_saves_through_its_service(staff, admin, editor, project):
         name="Made",
         agent=eval_run.agent_id,
         eval_set=new_set.pk,
-        functions='["exact_match"]',
+        **rows("functions", {}, kind="exact_match"),
     )
     assert EvalRun.objects.get(name="Made").project == project
 
@@ -166,3 +168,11 @@ def test_an_agents_text_stays_text_and_a_long_one_is_cut(staff, viewer, project)
         page = staff(viewer).get(path).text
         assert "&lt;img src=x&gt;" in page and "<img src=x>" not in page and "<script>" not in page
         assert len(page) < 100_000
+
+
+def test_a_new_eval_run_is_offered_one_projects_records(staff, editor, project):
+    Membership.objects.create(project=(other := ProjectFactory()), user=editor, role="editor")
+    ours, theirs = AgentFactory(project=project), AgentFactory(project=other)
+    for query, agent in [("", ours), (f"?project={other.pk}", theirs)]:
+        form = staff(editor).get(f"{list_url(EvalRun)}add/{query}").context["adminform"].form
+        assert list(form.fields["agent"].queryset) == [agent]

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from evals.executions.services.launch import launch
 from evals.models import EvalRun, ReviewItem
-from tests.support.factories import RevisionFactory, finished
+from tests.support.factories import EvalRunFactory, RevisionFactory, TestCaseFactory, finished
 
 
 @pytest.fixture
@@ -106,3 +106,13 @@ def test_a_text_that_only_grew_or_shrank_is_shown_once(client, editor, project, 
     new = RevisionFactory(agent=old.agent, llm_model=old.llm_model, spec=spec)
     html = client.get(new.get_absolute_url()).text
     assert re.findall(r'class="diff-line.*?class="text">(.*?)</div>', html) == shown
+
+
+def test_cases_are_listed_as_in_their_file_and_without_an_assigned_id(visit, project):
+    eval_run = EvalRunFactory(project=project, rights_mode="public")
+    for key in ("ffffffffffff", "row-2", "row-10"):
+        TestCaseFactory(eval_set=eval_run.eval_set, key=key)
+    revision = RevisionFactory(agent=eval_run.agent)
+    pair = finished(["pass"] * 3, eval_run), finished(["fail"] * 3, eval_run, revision)
+    assert re.findall(r'"muted mono">([^<]+)<', visit(pair)) == ["row-2", "row-10"]
+    assert "Broke: 1 of 3" in visit(pair, "/compare/case", case="f" * 12, show="regressed")

@@ -53,6 +53,9 @@ def test_next_and_previous_follow_the_filtered_list(client, results):
     assert neighbours(3) == [1, 2]
     assert neighbours(0) == [2, None]
     assert neighbours(3, outcome="fail") == [1, None]
+    for position, taken in enumerate([20, 40, 10, 30]):
+        Transcript.objects.filter(results=results[position]).update(duration_ms=taken)
+    assert [neighbours(n, order="slowest") for n in (1, 3, 2)] == [[None, 3], [1, 0], [0, None]]
 
 
 def test_an_instruction_is_only_for_those_who_may_read_the_agent(client, results, admin):

@@ -128,3 +128,11 @@ def test_a_revision_shows_its_eval_run_before_a_later_pass_outside_one(client, p
     Execution.objects.filter(pk=lone.pk).update(eval_run=None)
     context = client.get(checked.agent.get_absolute_url()).context
     assert shown(context["revisions"]) == [(checked.revision, checked)]
+
+
+def test_an_agents_replays_share_one_row_which_shows_the_worst(client, project):
+    agent = AgentFactory(project=project)
+    failed, _ = (finished([each], project=project, agent=agent) for each in ("fail", "pass"))
+    Execution.objects.update(eval_run=None, kind=Execution.Kind.REPLAY)
+    [(_, rows)] = client.get("/").context["standings"]
+    assert [row.execution for row in rows] == [failed]

@@ -73,3 +73,10 @@ def test_losing_results_to_errors_never_reverses_a_verdict(results, method, thre
     truth = decide([row(case, score) for case, score, _ in results], rules)
     seen = decide([row(case, None if lost else score) for case, score, lost in results], rules)
     assert seen.verdict in (truth.verdict, "inconclusive")
+
+
+@pytest.mark.parametrize(("scores", "shown"), [([100, 100, 0], "66.7"), ([49.96], "49.96")])
+def test_a_reason_rounds_its_score_but_never_across_the_threshold(scores, shown):
+    assert decide(rows_of(scores), Rules(pass_threshold=50)).reason.startswith(
+        f"The score, {shown},"
+    )
