@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import admin
 
 from agents.models import LanguageModel, Secret
@@ -12,13 +11,13 @@ from evalplatform.admin.actions import Action, delete
 from evalplatform.admin.editing import EditableAdmin, ServiceForm
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import site
+from evalplatform.web.fields import SecretField
 
 
 class LanguageModelForm(ServiceForm):
-    api_key = forms.CharField(
+    api_key = SecretField(
         label="API key",
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Left empty, the stored key stays, unless the base URL moves to another host.",
     )
 

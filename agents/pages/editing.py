@@ -14,12 +14,20 @@ from agents.services.agents import create_agent, delete_agent, update_agent
 from agents.services.revisions import activate_revision, add_revision
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.services.access import find
-from evalplatform.web import LongTextField, PageRequest, open_record, page, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    LongTextField,
+    PageRequest,
+    open_record,
+    page,
+    posted,
+    service_errors,
+)
 from evalplatform.web.rows import row_errors
 from evalplatform_sdk.lib.errors import Conflict
 
 
-class NameForm(forms.Form):
+class NameForm(EditForm):
     name = forms.CharField()
 
 

@@ -12,15 +12,23 @@ from django.views.decorators.http import require_POST
 from agents.models import LanguageModel
 from agents.services import language_models as service
 from evalplatform.accounts.models import RoleName
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
-from evalplatform.web.fields import NOT_SENT_BACK, HeadersField, SecretField, example
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
+from evalplatform.web.fields import HeadersField, SecretField, example
 from evalplatform.web.filters import clip
 from evalplatform_sdk.lib.errors import Refused
 
 PRICES = ("input", "output", "cached_input", "cache_write")
 
 
-class LanguageModelForm(forms.Form):
+class LanguageModelForm(EditForm):
     api = forms.ChoiceField(
         label="API",
         choices=LanguageModel.Api,
@@ -83,8 +91,6 @@ def _edit(request: PageRequest, model: LanguageModel | None) -> HttpResponse:
     if form.is_valid():
         with service_errors(form):
             return _saved(request, _save(request, model, form.changes()))
-    if request.POST.get("api_key"):
-        form.add_error("api_key", NOT_SENT_BACK)
     return render(request, "agents/models/form.html", {"form": form, "model": model})
 
 

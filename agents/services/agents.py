@@ -6,7 +6,12 @@ from django.utils import timezone
 from agents.models import Agent, RunVisibility
 from agents.services.revisions import Draft, add_revision
 from evalplatform.accounts.models import Project, RightsMode, RoleName, User
-from evalplatform.accounts.services.access import require_editable, require_manager, require_role
+from evalplatform.accounts.services.access import (
+    lock_to_change,
+    require_editable,
+    require_manager,
+    require_role,
+)
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import validate
 
@@ -41,7 +46,7 @@ def create_agent(
 def update_agent(
     *, actor: User, agent: Agent, name: str | None = None, run_visibility: str | None = None
 ) -> Agent:
-    require_editable(actor, agent)
+    lock_to_change(actor, agent)
     if name is not None:
         agent.name = name
     if run_visibility not in (None, agent.run_visibility):

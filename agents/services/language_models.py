@@ -10,7 +10,7 @@ from django.utils import timezone
 from agents.models import LanguageModel, Revision, Secret
 from agents.services.secrets import open_runtime
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.services.access import require_editable, require_role
+from evalplatform.accounts.services.access import lock_to_change, require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.credentials import Credentials, origin_of, split_url
@@ -65,7 +65,7 @@ def update_language_model(
     **fields: Any,
 ) -> LanguageModel:
     """None keeps the key or the headers. A model that moves to another origin loses both."""
-    require_editable(actor, model)
+    lock_to_change(actor, model)
     _save(actor, model, fields, api_key, headers)
     audit(actor, model.project_id, "model.changed", model, fields=sorted(fields))
     return model
@@ -112,7 +112,7 @@ def delete_language_model(*, actor: User, model: LanguageModel) -> None:
     """Revisions keep its address and name. Its keys are erased."""
     require_editable(actor, model)
     model.deleted_at, model.is_default_judge = timezone.now(), False
-    model.save()
+    model.save(update_fields=["deleted_at", "is_default_judge", "updated_at"])
     keys = Secret.objects.filter(project=model.project_id, slot=f"model:{model.pk}/key")
     keys.update(ciphertext="")
     audit(actor, model.project_id, "model.deleted", model)
@@ -168,6 +168,7 @@ def try_language_model(*, actor: User, model: LanguageModel) -> str:
         raise Refused(f"The model did not answer within {TRY_SECONDS} s.") from None
 
 
+@transaction.atomic
 def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> LanguageModel:
     """The stored model that a suite names or describes. A description is upserted.
 
@@ -195,9 +196,11 @@ def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> La
     inherited = None
     if model and (in_url or named.headers):
         model, inherited = _for_key(list(same), named.headers or None, in_url)
-    if new := model is None:
+    new = model is None
+    if model is None:
         model = LanguageModel(project=project, created_by=actor, api_key_env=named.api_key_env)
-    assert model is not None
+    else:
+        lock_to_change(actor, model)
     _save(actor, model, described, None, named.headers or None)
     if inherited:
         model.secret.store(inherited)

@@ -12,7 +12,7 @@ from evalplatform.accounts.pages.fields import DistinctChoices
 from evalplatform.admin.display import is_hidden, name_of
 from evalplatform.admin.records import RecordAdmin
 from evalplatform.admin.site import actor_of
-from evalplatform.web import LongTextField, service_errors
+from evalplatform.web import EditForm, LongTextField, service_errors
 from evalplatform_sdk.lib.errors import DomainError, Forbidden, NotFound, Refused
 
 
@@ -20,7 +20,7 @@ class NotSavedError(Exception):
     """Carries a service's refusal out of Django's transaction."""
 
 
-class ServiceForm(forms.ModelForm):
+class ServiceForm(EditForm, forms.ModelForm):
     refusal: DomainError | None = None
 
     def clean(self) -> None:

@@ -43,6 +43,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "evalplatform.web.shown_project.ShownProjectMiddleware",
     "evalplatform.web.errors.DomainErrorMiddleware",
 ]
 
@@ -73,6 +74,7 @@ TEMPLATES = [
                 "evalplatform.web.charts",
                 "evalplatform.web.components",
                 "evalplatform.web.filters",
+                "evalplatform.web.form_state",
             ],
         },
     }

@@ -6,11 +6,10 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
-from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalplatform.lib.database_errors import as_domain_error
 from evalplatform.lib.storage import DiskFull
-from evalplatform.web.pages import is_htmx
+from evalplatform.web.pages import is_htmx, previous_page
 from evalplatform_sdk.lib import errors
 
 # The first that fits: status, heading and icon.
@@ -30,7 +29,11 @@ class DomainErrorMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
+        response = self.get_response(request)
+        if response.status_code == 405 and _opens_a_page(request):
+            # The address of a button, such as one that answered with the page before sign-in.
+            return redirect("home")
+        return response
 
     def process_exception(self, request: HttpRequest, raised: Exception) -> HttpResponse | None:
         if not (error := as_domain_error(raised)):
@@ -45,17 +48,18 @@ class DomainErrorMiddleware:
         return explain(request, error)
 
 
+def _opens_a_page(request: HttpRequest) -> bool:
+    is_api = getattr(getattr(request.resolver_match, "func", None), "csrf_exempt", False)
+    wants_html = "text/html" in request.headers.get("Accept", "")
+    return request.method == "GET" and wants_html and not is_api
+
+
 def explain(request: HttpRequest, error: errors.DomainError) -> HttpResponse:
     _, status, heading, icon = next(row for row in PAGES if isinstance(error, row[0]))
     if is_htmx(request):
         return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=status)
     context = {"heading": heading, "icon": icon, "message": str(error), "code": error.code}
     return render(request, "error.html", context, status=status)
-
-
-def previous_page(request: HttpRequest) -> str | None:
-    referer = request.headers.get("Referer")
-    return referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else None
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

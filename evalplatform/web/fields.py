@@ -3,20 +3,21 @@
 import json
 import re
 from collections import Counter
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django import forms
+from django.core import signing
 from django.http import QueryDict
 
+from evalplatform.lib.encryption import decrypt, encrypt
 from evalplatform.lib.sizes import check_json_values
 from evalplatform.web.filters import pretty
 from evalplatform.web.forms import LongTextField
 from evalplatform.web.rows import Row, RowsField
 from evalplatform_sdk.lib.errors import Invalid, NotFound, TooLarge
 from evalplatform_sdk.lib.limits import LIMITS, variable
-
-NOT_SENT_BACK = "What you typed here is secret, so it was not sent back. Enter it again."
 
 
 class ExactTextField(LongTextField):
@@ -75,7 +76,29 @@ class KeptField(forms.JSONField):
 
 
 class SecretField(forms.CharField):
-    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    """A form that comes back with an error holds what was typed here, but only encrypted."""
+
+    widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+    MARK = "encrypted-by-evalplatform:"
+    KEPT_FOR = timedelta(hours=1)
+
+    def prepare_value(self, value: Any) -> str:
+        try:
+            typed = self.to_python(value)
+        except forms.ValidationError:
+            return ""
+        # Signed too, or this field would decrypt any stored secret that was pasted into it.
+        return self.MARK + signing.dumps(encrypt(typed), salt=self.MARK) if typed else ""
+
+    def to_python(self, value: Any) -> str | None:
+        text = super().to_python(value)
+        if not text or self.MARK not in text:
+            return text
+        try:
+            signed = text.removeprefix(self.MARK)
+            return decrypt(signing.loads(signed, salt=self.MARK, max_age=self.KEPT_FOR))
+        except signing.BadSignature:
+            raise forms.ValidationError("Enter the whole of this again.") from None
 
 
 def as_typed(value: Any) -> Any:
@@ -161,11 +184,6 @@ def _type_of(value: Any) -> str:
 class HeaderRow(Row):
     name = forms.CharField(label="Header")
     value = SecretField()
-
-    def get_context(self) -> dict[str, Any]:
-        if self.is_bound and self["value"].data:
-            self.fields["value"].help_text = NOT_SENT_BACK
-        return super().get_context()
 
     def item(self) -> tuple[str, str]:
         return self.cleaned_data["name"], self.cleaned_data["value"]

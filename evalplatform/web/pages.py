@@ -5,10 +5,13 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.db import models
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.urls import reverse
 from django.utils.cache import patch_cache_control, patch_vary_headers
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import (
@@ -17,12 +20,15 @@ from evalplatform.accounts.services.access import (
     require_evals,
     require_role,
 )
+from evalplatform.web.resends import refuse_resend
 from evalplatform_sdk.lib.errors import Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
 View = Callable[..., HttpResponseBase]
 
 PROJECT_KEY = "project"
+# A form, or htmx, names the project of its page, since another tab may have moved the session.
+PROJECT_FIELD, PROJECT_HEADER = "_project", "X-Shown-Project"
 
 
 class PageRequest(HttpRequest):
@@ -42,6 +48,10 @@ def page(*, role: str = RoleName.VIEWER, evals: bool = False) -> Callable[[View]
             entered = enter(request)
             if not entered.projects:
                 raise Forbidden("You are in no project yet. Ask an admin for an invitation link.")
+            if shown := request.POST.get(PROJECT_FIELD) or request.headers.get(PROJECT_HEADER):
+                choose_project(entered, shown)
+            if request.method == "POST":
+                refuse_resend(request)
             (require_evals if evals else require_role)(entered.user, entered.project, role)
             response = view(entered, *args, **kwargs)
             patch_vary_headers(response, ["HX-Request"])
@@ -106,6 +116,11 @@ def is_htmx(request: HttpRequest) -> bool:
     return "HX-Request" in request.headers
 
 
+def previous_page(request: HttpRequest) -> str | None:
+    referer = request.headers.get("Referer")
+    return referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else None
+
+
 def _project_with_id(request: PageRequest, project_id: object) -> Project | None:
     return next((p for p in request.projects if str(p.pk) == str(project_id)), None)
 
@@ -114,4 +129,8 @@ def _to_sign_in(request: HttpRequest) -> HttpResponse:
     if is_htmx(request):
         # Following a redirect would put the sign-in page inside a part of this one.
         return HttpResponse(headers={"HX-Refresh": "true"})
+    if request.method == "POST":
+        # Sign-in goes on with a GET, which a button's address does not answer.
+        messages.warning(request, "Your session had ended, so nothing was changed.")
+        return redirect_to_login(previous_page(request) or reverse("home"))
     return redirect_to_login(request.get_full_path())

@@ -14,7 +14,7 @@ from evalplatform.accounts.pages.fields import NewPasswordForm, show_form, sign_
 from evalplatform.accounts.services.access import find
 from evalplatform.accounts.services.identities import unlink_identity
 from evalplatform.accounts.services.members import update_profile
-from evalplatform.web import PageRequest, page, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, page, posted, service_errors
 
 
 class CurrentPasswordField(forms.CharField):
@@ -32,7 +32,7 @@ class CurrentPasswordField(forms.CharField):
             raise forms.ValidationError("That is not your current password.")
 
 
-class ProfileForm(forms.Form):
+class ProfileForm(EditForm):
     name = forms.CharField(label="Full name", max_length=150, required=False)
     email = forms.EmailField(label="E-mail", required=False, help_text="For password resets.")
 

@@ -17,6 +17,7 @@ from django.utils.cache import add_never_cache_headers
 from evalplatform.accounts.models import RoleName
 from evalplatform.lib.models import Record
 from evalplatform.settings.issuers import Issuer
+from evalplatform.web.resends import answer_once
 
 F = TypeVar("F", bound=forms.BaseForm)
 
@@ -79,6 +80,7 @@ def sign_in_issuers() -> list[Issuer]:
 
 def show_once(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
     """A secret is drawn in the answer to its POST, since a redirect would mean storing it."""
+    answer_once(request)
     response = render(request, template, context)
     add_never_cache_headers(response)
     return response

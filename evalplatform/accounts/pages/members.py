@@ -12,11 +12,19 @@ from evalplatform.accounts.models import Invitation, Membership, RoleName, User
 from evalplatform.accounts.pages.fields import RoleField, offer, show_form, show_once
 from evalplatform.accounts.services import invitations, members
 from evalplatform.accounts.services.passwords import create_reset_link
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
 from evalplatform_sdk.lib.storable import storable_text
 
 
-class RoleForm(forms.Form):
+class RoleForm(EditForm):
     role = RoleField()
 
 

@@ -8,11 +8,11 @@ from evalplatform.accounts.models import Organization, RoleName
 from evalplatform.accounts.pages.fields import offer, show_form
 from evalplatform.accounts.services import projects
 from evalplatform.accounts.services.access import require_role
-from evalplatform.web import PageRequest, page, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, page, posted, service_errors
 from evalplatform.web.pages import PROJECT_KEY
 
 
-class NameForm(forms.Form):
+class NameForm(EditForm):
     name = forms.CharField(max_length=255)
 
 

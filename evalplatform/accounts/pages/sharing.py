@@ -12,13 +12,13 @@ from django.shortcuts import redirect, render
 from evalplatform.accounts.models import RightsMode, RoleName, Shared, User
 from evalplatform.accounts.services.access import require_manager
 from evalplatform.accounts.services.sharing import GRANT_RELATIONS, Grants, grants_of, share
-from evalplatform.web import PageRequest, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, posted, service_errors
 
 RIGHTS = [("", "No access"), ("read", "Can read"), ("write", "Can read and change")]
 CANNOT_WRITE = (RoleName.VIEWER, RoleName.REVIEWER)
 
 
-class SharingForm(forms.Form):
+class SharingForm(EditForm):
     """A subclass's own fields are drawn below the grants, and saved in its own `save`."""
 
     rights_mode = forms.ChoiceField(

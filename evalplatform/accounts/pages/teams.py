@@ -10,10 +10,18 @@ from evalplatform.accounts.models import RoleName, Team, User
 from evalplatform.accounts.pages.fields import offer, show_form
 from evalplatform.accounts.services import teams
 from evalplatform.accounts.services.members import users_in
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
 
 
-class TeamForm(forms.Form):
+class TeamForm(EditForm):
     name = forms.CharField(max_length=255)
     description = forms.CharField(required=False)
     members = forms.ModelMultipleChoiceField(

@@ -7,7 +7,7 @@ from django.contrib.auth.models import Group
 from django.db import transaction
 
 from evalplatform.accounts.models import Project, RoleName, Team, User
-from evalplatform.accounts.services.access import require_editable, require_role
+from evalplatform.accounts.services.access import lock_to_change, require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Invalid
@@ -39,7 +39,7 @@ def update_team(
     members: Collection[User] | None = None,
 ) -> Team:
     """What is None stays. `members` replaces them all."""
-    require_editable(actor, team)
+    lock_to_change(actor, team)
     if name is not None:
         team.name = name
     if description is not None:

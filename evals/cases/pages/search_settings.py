@@ -7,20 +7,20 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from evalplatform.accounts.models import RoleName
-from evalplatform.web import PageRequest, page, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, page, posted, service_errors
+from evalplatform.web.fields import SecretField
 from evals.cases.services.search.sources import embedding_status, remove_endpoint, set_endpoint
 
 
-class EndpointForm(forms.Form):
+class EndpointForm(EditForm):
     base_url = forms.CharField(
         label="Base URL",
         help_text="Of an OpenAI-compatible server, as in https://api.openai.com/v1.",
     )
     name = forms.CharField(label="Model", help_text="As in text-embedding-3-small.")
-    api_key = forms.CharField(
+    api_key = SecretField(
         label="API key",
         required=False,
-        widget=forms.PasswordInput({"autocomplete": "off"}),
         help_text="Leave it empty to keep the stored one.",
     )
 

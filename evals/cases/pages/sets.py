@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from evalplatform.accounts.models import RoleName
 from evalplatform.web import (
+    EditForm,
     LongTextField,
     PageRequest,
     open_record,
@@ -28,7 +29,7 @@ from evals.executions.services.listing import latest_by
 from evals.models import EvalSet, Execution, TestCase
 
 
-class SetForm(forms.Form):
+class SetForm(EditForm):
     name = forms.CharField()
     description = LongTextField(rows=2, required=False, empty_value=None)
 

@@ -8,7 +8,7 @@ from agents.models import Agent, LanguageModel
 from agents.pages.revision_forms import models_of
 from agents.services.language_models import default_judge
 from evalplatform.accounts.pages.fields import offer
-from evalplatform.web import PageRequest, posted
+from evalplatform.web import EditForm, PageRequest, posted
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions, UserOptions
@@ -56,7 +56,7 @@ class ScoringForm(forms.Form):
         return RunOptions.parse({name: value for name, value in given.items() if value is not None})
 
 
-class EvalRunForm(ScoringForm):
+class EvalRunForm(ScoringForm, EditForm):
     no_judge = "The agent's own model"
 
     name = forms.CharField(required=False, help_text="By default, the set's and the agent's.")
@@ -93,6 +93,7 @@ class EvalRunForm(ScoringForm):
             initial = {name: request.GET.get(name) for name in ("agent", "eval_set")}
             initial["functions"] = FunctionsField.entries(FIRST_FUNCTIONS)
         super().__init__(request, initial)
+        self.is_edit = eval_run is not None
         offer(self, "agent", agents.order_by("name"))
         offer(self, "eval_set", sets)
         self.agents, self.sets, self.eval_run = list(agents.order_by("name")), list(sets), eval_run

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from agents.models import LanguageModel
 from agents.pages.revision_forms import models_of
 from evalplatform.accounts.pages.fields import offer
-from evalplatform.web import PageRequest, open_record, page, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, open_record, page, posted, service_errors
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.engine.budgets import BudgetStatus, budget_status
@@ -28,7 +28,7 @@ from evals.executions.services.reruns import rescore
 from evals.models import EvalRun, Execution
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(EditForm):
     heading, button = "Set the budget", "Save the budget"
     introduction = (
         "The execution pauses when it has spent either cap, and goes on when a higher one leaves "

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from agents.models import Transcript
 from evalplatform.accounts.models import RoleName
-from evalplatform.web import PageRequest, page, posted, service_errors
+from evalplatform.web import EditForm, PageRequest, page, posted, service_errors
 from evalplatform.web.forms import LongTextField
 from evals.models.traces import MAX_RETENTION_DAYS
 from evals.production.services.policy import check_masks, policy_of, set_policy
@@ -17,7 +17,7 @@ from evals.production.services.retention import expired
 from evals.production.traces.masking import Masker
 
 
-class PolicyForm(forms.Form):
+class PolicyForm(EditForm):
     mask = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,

@@ -15,7 +15,15 @@ from django.views.decorators.http import require_POST
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer, show_form, show_once
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
 from evalplatform_sdk.lib.errors import NotFound
 from evals.models import Channel, Delivery, Event
 from evals.models.notifications import bad_news
@@ -28,7 +36,7 @@ ADDRESS_HELP = {
 }
 
 
-class ChannelForm(forms.Form):
+class ChannelForm(EditForm):
     name = forms.CharField(max_length=255)
     url = forms.CharField(label="Address", widget=forms.TextInput({"autocomplete": "off"}))
     recipients = forms.CharField(help_text="E-mail addresses, with commas between them.")

@@ -14,7 +14,15 @@ from agents.models import Agent, Revision
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer
 from evalplatform.accounts.services.access import require_evals
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evals.executions.services.consent import ConsentNeeded
@@ -25,7 +33,7 @@ from evals.releases.services.releases import deleted_records, evidence_reader
 RELEASES = Release.objects.select_related("revision", "previous", "created_by")
 
 
-class RuleForm(forms.Form):
+class RuleForm(EditForm):
     eval_runs = forms.ModelMultipleChoiceField(
         EvalRun.objects.none(),
         label="A revision must pass",

@@ -15,7 +15,15 @@ from django.views.decorators.http import require_POST
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
 from evalplatform.accounts.pages.fields import offer
-from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
+from evalplatform.web import (
+    EditForm,
+    PageRequest,
+    open_record,
+    page,
+    paginate,
+    posted,
+    service_errors,
+)
 from evalplatform_sdk.lib.errors import Invalid
 from evals.models import EvalRun, Execution, Schedule, Tick
 from evals.releases.services import schedules
@@ -26,7 +34,7 @@ REPLAY_FIELDS = ("transcript_count", "pass_threshold")
 CHECK_FIELDS = ("runs_check", "allow_side_effects")
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(EditForm):
     eval_run = forms.ModelChoiceField(EvalRun.objects.none(), empty_label=None)
     agent = forms.ModelChoiceField(Agent.objects.none(), empty_label=None)
     transcript_count = forms.IntegerField(label="Latest transcripts")

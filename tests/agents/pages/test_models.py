@@ -1,6 +1,7 @@
 import pytest
 
 from agents.models import LanguageModel
+from evalplatform.web.fields import SecretField
 from tests.support.factories import LanguageModelFactory
 from tests.support.html_forms import Form, form_at
 from tests.support.pages import words
@@ -56,10 +57,10 @@ def test_a_failed_test_keeps_the_model_and_gives_the_providers_reason(client, se
         ({"rpm": "9" * 30}, "or less."),
     ],
 )
-def test_a_wrong_model_keeps_all_that_was_typed_but_its_key(client, server, wrong, advice):
+def test_a_wrong_model_keeps_all_that_was_typed_and_shows_no_key(client, server, wrong, advice):
     page = add(client, server, **wrong)
     assert advice in words(page)
-    assert "Enter it again" in words(page)
+    assert SecretField().clean(Form(page)["api_key"]) == KEY
     assert {name: Form(page)[name] for name in [*wrong, "name"]} == wrong | {"name": "small"}
     assert KEY not in page.text
     assert not LanguageModel.objects.exists()
