@@ -69,7 +69,7 @@ def schedule_list(request: PageRequest) -> HttpResponse:
     last = Subquery(launched.order_by("-created_at").values("execution")[:1], UUIDField())
     listed = SHOWN.visible_to(request.user).filter(project=request.project)
     rows = paginate(request, listed.annotate(last_id=last).order_by("created_at"))
-    executions = Execution.objects.visible_to(request.user).defer(*Execution.BULKY)
+    executions = Execution.objects.visible_to(request.user).for_lists()
     latest = executions.in_bulk([schedule.last_id for schedule in rows])
     context = {"page": rows, "rows": [(each, latest.get(each.last_id)) for each in rows]}
     return render(request, "releases/schedules/list.html", context)
