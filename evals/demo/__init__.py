@@ -9,6 +9,7 @@ from evals.demo.steps import (
     agent,
     audit,
     cases,
+    check,
     conversations,
     history,
     models,
@@ -27,6 +28,7 @@ STEPS = (
     agent,
     cases,
     history,
+    check,
     conversations,
     releases,
     replay,
@@ -38,7 +40,7 @@ STEPS = (
 
 
 def fill_demo(owner: User) -> Project:
-    """Add whatever the demo project lacks, print its verdicts, and keep its models serving."""
+    """Add whatever the demo project lacks, print its decision, and keep its models serving."""
     stage = Stage.set_up(owner)
     if not stage.serving:
         click.echo(

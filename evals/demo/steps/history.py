@@ -1,12 +1,9 @@
-"""An execution on each revision. The candidate's pass rate rises, though it breaks the refunds."""
-
-import textwrap
+"""An execution and a release of each revision before the candidate."""
 
 import click
 
 from agents.services.revisions import activate_revision
 from evalplatform_sdk.stats.wording import percent
-from evals.comparisons.services.comparisons import compare
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE, CANDIDATE, REVISIONS
 from evals.executions.cli.progress import counts
@@ -19,7 +16,7 @@ ROLES = {ACTIVE: ", active", CANDIDATE: ", the candidate"}
 
 def add(stage: Stage) -> None:
     click.echo(f"\n{stage.eval_run} of {stage.agent}:")
-    for label in REVISIONS:
+    for label in (label for label in REVISIONS if label != CANDIDATE):
         revision = stage.revision(label)
         execution = launch(
             actor=stage.owner,
@@ -29,13 +26,8 @@ def add(stage: Stage) -> None:
         )
         report(stage.finish(execution))
         # After its execution, so that the release has evidence, and only once.
-        if label != CANDIDATE and not Release.objects.filter(revision=revision).exists():
+        if not Release.objects.filter(revision=revision).exists():
             activate_revision(actor=stage.owner, revision=revision)
-    comparison = compare(
-        actor=stage.owner, baseline=stage.execution(ACTIVE), candidate=stage.execution(CANDIDATE)
-    )
-    reason = stage.execution(CANDIDATE).summary.get("reason", "")
-    click.echo("\n" + textwrap.fill(f"{comparison.summary} {reason}", 100))
 
 
 def report(execution: Execution) -> None:

@@ -25,9 +25,22 @@ def add(stage: Stage) -> None:
 
 @transaction.atomic
 def _set_up(stage: Stage) -> Schedule:
-    set_rule(actor=stage.owner, agent=stage.agent, eval_runs=[stage.eval_run])
+    set_rule(
+        actor=stage.owner,
+        agent=stage.agent,
+        eval_runs=[stage.eval_run],
+        require_ship=True,
+        require_no_worse=False,
+    )
     own: dict[str, Any] = {"actor": stage.owner, "project": stage.project}
-    create_schedule(**own, eval_run=stage.eval_run, cron="0 3 * * *", on_new_revision=True)
+    create_schedule(
+        **own,
+        eval_run=stage.eval_run,
+        cron="0 3 * * *",
+        on_new_revision=True,
+        runs_check=True,
+        allow_side_effects=True,
+    )
     weekly = create_schedule(
         **own, agent=stage.agent, cron="0 7 * * MON", time_zone="Europe/Berlin"
     )

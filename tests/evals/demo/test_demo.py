@@ -6,6 +6,7 @@ from uuid import UUID
 
 import pytest
 import requests
+from django.utils.html import strip_tags
 
 from evalplatform.accounts.services.projects import create_project
 from evalplatform.accounts.services.sign_in_links import create_link
@@ -13,22 +14,24 @@ from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.judging.replies import Question, read_ruling
 from evals.demo import fill_demo
 from evals.demo.scripted import judge
-from evals.demo.scripted.assistant import Assistant
-from evals.demo.scripted.shop import ORDERS
 from evals.demo.steps.agent import REVISIONS
-from tests.sdk.runtime.support import conversation
 from tests.support.services import wait_until
 
 TABLES = "SELECT name FROM sqlite_master WHERE type = 'table'"
-EVAL_RUN = """
-    SELECT p.organization_id, p.id, r.id
+AGENT = """
+    SELECT p.organization_id, p.id, r.agent_id
     FROM evals_evalrun r JOIN accounts_project p ON p.id = r.project_id
     ORDER BY r.created_at LIMIT 1
 """
 FAILED_IN_EVALS = (
     "SELECT content FROM agents_transcript WHERE status = 'failed' AND trigger = 'eval'"
 )
-UNFINISHED = "SELECT id FROM evals_execution WHERE finished_at IS NULL"
+DECISIONS = """
+    SELECT v.number, c.decision FROM evals_check c
+    JOIN agents_revision v ON v.id = c.revision_id
+    WHERE c.finished_at NOT NULL ORDER BY v.number
+"""
+LINES = "\n".join(line for _, line in REVISIONS.values()).splitlines()
 RESULTS = """
     SELECT c.key, r.outcome FROM evals_jobresult r
     JOIN evals_testcase c ON c.id = r.case_id
@@ -48,13 +51,19 @@ def passes(installation, label):
     return Counter(key for key, outcome in rows if outcome == "pass")
 
 
-def launch_again(installation, server):
+def home(server):
+    browser = requests.Session()
+    form = browser.get(server.link)
+    token = {"csrfmiddlewaretoken": browser.cookies.get("csrftoken")}
+    return " ".join(strip_tags(browser.post(form.url, data=token).text).split())
+
+
+def agent_updater(installation, server):
     token = installation.run("token", "owner", "--project", "Demo", check=0).stdout.strip()
-    [ids] = installation.query(EVAL_RUN)
-    path = "/api/v1/org/{}/project/{}/eval-run/{}/launch".format(*map(UUID, ids))
+    [ids] = installation.query(AGENT)
+    path = "/api/v1/org/{}/project/{}/task-agent/{}".format(*map(UUID, ids))
     headers = {"Authorization": f"Bearer {token}"}
-    requests.post(server.url + path, json={}, headers=headers, timeout=60).raise_for_status()
-    wait_until(lambda: not installation.query(UNFINISHED), 120)
+    return lambda **body: requests.post(server.url + path, json=body, headers=headers, timeout=60)
 
 
 def is_listening(port):
@@ -67,7 +76,7 @@ def stop(server):
     server.wait()
 
 
-def test_the_demo_shows_a_hidden_regression_and_works_again_after_a_restart(embedded):
+def test_the_demo_holds_a_hidden_regression_and_ships_its_mend_after_a_restart(embedded):
     server = embedded.serve("--demo")
     printed = " ".join(server.log.read_text().split())
     assert "scripted" in printed
@@ -78,7 +87,13 @@ def test_the_demo_shows_a_hidden_regression_and_works_again_after_a_restart(embe
 
     active, candidate = passes(embedded, "hand-over"), passes(embedded, "friendlier")
     assert candidate.total() > active.total()
-    assert {key.partition("-")[0] for key in active - candidate} == {"late"}
+    broken = sorted(active - candidate)
+    assert [key.partition("-")[0] for key in broken] == ["late"] * 7
+    hold = "Hold: 7 cases that worked are broken"
+    assert f"{hold}: {', '.join(broken)}." in printed
+    before_it, _, after_it = home(server).partition(hold)
+    assert "I would like a refund for order 1009." in after_it
+    assert "Release check" not in before_it
     assert set(active.values()) == {2, 3}
     failures = embedded.query(FAILED_IN_EVALS)
     assert [json.loads(run)["failure"]["kind"] for (run,) in failures] == ["diverged"]
@@ -102,8 +117,13 @@ def test_the_demo_shows_a_hidden_regression_and_works_again_after_a_restart(embe
         server = embedded.serve("--demo")
     assert "another program is using" in server.log.read_text()
     wait_until(lambda: is_listening(urlsplit(model_url).port))
-    launch_again(embedded, server)
-    assert passes(embedded, "hand-over") == active + active
+    update = agent_updater(embedded, server)
+    [(held,)] = embedded.query("SELECT id FROM agents_revision WHERE number = 4")
+    assert "says hold: 7 cases" in update(active_revision_id=held).text
+    mended = update(instruction="\n".join(LINES[:-1])).headers["X-New-Revision-ID"]
+    wait_until(lambda: len(embedded.query(DECISIONS)) == 2, 120)
+    assert embedded.query(DECISIONS) == [(4, "hold"), (5, "ship")]
+    assert update(active_revision_id=mended).status_code == 200
 
 
 def test_a_sign_in_link_can_open_another_project_than_the_first(client, admin, project):
@@ -116,19 +136,6 @@ def test_the_demo_names_the_setting_that_keeps_it_from_its_models(admin, setting
     settings.OUTBOUND_ALLOW = ""
     with pytest.raises(Refused, match="EVALPLATFORM_OUTBOUND_ALLOW"):
         fill_demo(admin)
-
-
-def test_dropping_the_candidates_last_line_mends_its_refunds():
-    lines = "\n".join(line for _, line in REVISIONS.values()).splitlines()
-    late = conversation(
-        ("user", "Refund order 1008."), ("look_up_order", {}, json.dumps(ORDERS["1008"]))
-    )
-    broken, mended = (
-        Assistant().reply([*conversation(("system", " ".join(kept))), *late])
-        for kept in (lines, lines[:-1])
-    )
-    assert broken.tool_calls[0].name == "refund_order"
-    assert "cannot refund" in mended.content
 
 
 @pytest.mark.parametrize(
