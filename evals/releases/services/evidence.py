@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Self
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from agents.models import Revision
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Json, Value
@@ -83,7 +85,28 @@ class Assessor:
         self.to_run: list[Revision] = []
         self.to_rescore: list[Execution] = []
         self.to_check = False
+        # Its own answers fell short, and not for want of runs or by errors.
+        self.failed = False
         self.evidence = self._weigh()
+
+    def copies(self) -> QuerySet[Revision]:
+        """The others with this spec and label that have run, unless a later one was released."""
+        own, active = self.revision, self.active
+        ran = self.eval_run.executions.values("revision")
+        alike = own.agent.revisions.filter(pk__in=ran, digest=own.digest, max_turns=own.max_turns)
+        if active and active.digest == own.digest:
+            alike = alike.filter(number__gt=active.number)
+        return alike.exclude(pk=own.pk).order_by("number")
+
+    def hold_for(self, copy: Revision) -> None:
+        """A copy's passes never count, since other code may have given them."""
+        obstacle = (
+            f"{self.eval_run}: It has the same spec and label as revision {copy.number}, which "
+            "fell short. If the code behind it has changed, add a revision with another label."
+        )
+        self.to_run, self.to_rescore, self.to_check = [], [], False
+        changed = {"obstacle": obstacle, "missing_revision_ids": [], "decision": ""}
+        self.evidence = self.evidence.model_copy(update=changed)
 
     def _weigh(self) -> Evidence:
         found: Json = {}
@@ -91,6 +114,9 @@ class Assessor:
         if self.candidate.latest and not self.candidate.to_rescore:
             found, failures = self._judge()
             faults = failures + faults
+            self.failed = found["verdict"] == "failed" or bool(
+                failures and not found["error_count"]
+            )
             if failures and found["error_count"] and not self._until(self.revision):
                 self.to_run.append(self.revision)
         if self.active and self.require_no_worse and not self._has_baseline:
@@ -98,6 +124,7 @@ class Assessor:
         if self.active and self.require_ship:
             decided, lacks = self._decide(self.active)
             found |= decided
+            self.failed |= decided.get("decision") == "hold"
             faults = list(dict.fromkeys(lacks + faults))
         missing = [each.pk for each in self.to_run] + [each.revision_id for each in self.to_rescore]
         return Evidence(

@@ -1,6 +1,7 @@
 """The promotion rule: what it asks, and whether a revision meets it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -105,14 +106,13 @@ def evidence_for(
 def _assessor(
     rule: PromotionRule, eval_run: EvalRun, revision: Revision, active: Revision | None
 ) -> Assessor:
-    return Assessor(
-        eval_run,
-        revision,
-        active,
-        require_no_worse=rule.require_no_worse,
-        require_ship=rule.require_ship,
-        margin=rule.margin_points,
-    )
+    terms = {"require_no_worse": rule.require_no_worse, "require_ship": rule.require_ship}
+    weigh = partial(Assessor, eval_run, active=active, margin=rule.margin_points, **terms)
+    own = weigh(revision)
+    # Else saving it again would be a way to run it until it passed.
+    if not own.failed and (copy := next((c for c in own.copies() if weigh(c).failed), None)):
+        own.hold_for(copy)
+    return own
 
 
 def obstacles(actor: User, revision: Revision) -> list[str]:

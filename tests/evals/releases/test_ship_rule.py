@@ -2,10 +2,11 @@
 
 import random
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 
-from agents.services.revisions import activate_revision
+from agents.services.revisions import activate_revision, add_revision, draft_of
 from evalplatform_sdk.lib.errors import Conflict, DomainError
 from evals.cases.services.cases import update_case
 from evals.comparisons.services import checks
@@ -108,6 +109,24 @@ def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
     checks.accept_break(actor=editor, check=hold, case="case-0", reason="The policy changed.")
     found = evidence(revision)
     assert (found.obstacle, found.changes) == ("", [f"{editor} accepted 1 break."])
+
+
+@pytest.mark.parametrize("require_ship", [True, False])
+def test_saving_a_failed_revision_again_is_no_fresh_start(require_ship, admin, editor, chat, desk):
+    eval_run, revision = chat
+    promotion.set_rule(actor=admin, agent=revision.agent, require_ship=require_ship)
+    draft = draft_of(revision)
+    failed, copy, relabelled = (
+        add_revision(actor=editor, agent=revision.agent, draft=replace(draft, label=label))
+        for label in ("a", "a", "b")
+    )
+    desk.wrong = {BREAK} if require_ship else {("new", f"Question {n}") for n in range(6)}
+    checked(eval_run, failed)
+    desk.wrong.clear()
+    assert {checked(eval_run, each).decision for each in (copy, relabelled)} == {"ship"}
+    with pytest.raises(Conflict, match="same spec and label as revision 3"):
+        activate_revision(actor=editor, revision=copy)
+    activate_revision(actor=editor, revision=relabelled)
 
 
 def test_cancelling_a_check_before_it_holds_does_not_hide_its_failures(editor, chat):
