@@ -6,6 +6,7 @@ Editing an agent or an eval run tomorrow must not change what today's score mean
 from typing import Literal
 
 from evalplatform_sdk.lib.values import Value, digest
+from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.runtime.specs import AgentSpec, Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.stats.sequential import StopRule
@@ -27,6 +28,11 @@ class Plan(Value):
     stop_rule: StopRule | None = None
 
     @property
+    def local(self) -> bool:
+        """Whether the command line launched it, and runs it on its own machine."""
+        return bool(self.directory)
+
+    @property
     def calls_agent(self) -> bool:
         return self.answers == "agent" and not self.agent.is_recorded
 
@@ -37,8 +43,8 @@ class Plan(Value):
 
     def runs_same_code(self, other: "Plan") -> bool:
         """Whether both name one address or command, and so would run whatever is there today."""
-        same = (self.agent, self.directory) == (other.agent, other.directory)
-        return same and self.agent.runs_own_tools
+        elsewhere = self.agent.runs_program and self.directory != other.directory
+        return same_address(self.agent, other.agent) and not elsewhere
 
     @property
     def agent_model(self) -> Endpoint | None:

@@ -14,6 +14,7 @@ from evalplatform_sdk.stats.report import Comparison
 from evalplatform_sdk.stats.wording import one_line
 from evals.comparisons.services.answers import Answers, both_answers
 from evals.comparisons.services.changes import in_file_order, visible_diff
+from evals.comparisons.services.names import with_inputs
 from evals.models import AcceptedBreak, Check
 
 NOT_COMPARED = {
@@ -101,11 +102,12 @@ def decision_words(check: Check) -> tuple[str, str]:
     """A headline and what follows it. The broken cases' ids give way to a list of their inputs."""
     if not check.finished_at:
         return f"Checking {check.revision}", ""
-    ids = listed([one_line(key, 60) for key in check.report["broken"]], NAMED)
+    ids = with_inputs(check, listed([one_line(key, 60) for key in check.report["broken"]], NAMED))
     summary = (
         check.summary.replace(f": {ids}.", ".", 1) if check.report["broken"] else check.summary
     )
-    headline, *rest = re.split(r"\.(?: |$)", summary, maxsplit=1)
+    # At the first full stop that is not inside a quoted input.
+    headline, *rest = re.split(r"\.(?: |$)(?![^“]*”)", summary, maxsplit=1)
     return headline, "".join(rest)
 
 

@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent
+from evalplatform_sdk.runtime.specs import AgentSpec
 
 HOW_TO_ALLOW = "allow side effects (--allow-side-effects, or `allow_side_effects` in a request)"
 
 
 def unsafe_tools(agent: AgentSpec, *, live: bool) -> list[str]:
     """Those that we would really call. `live` is whether some case has no recording to answer."""
-    tools = agent.tools if live and isinstance(agent, ChatAgent) else []
-    return [tool.name for tool in tools if tool.url and not tool.read_only]
+    return agent.unsafe_tools if live else []
 
 
 def may_have_own_effects(agent: AgentSpec) -> bool:

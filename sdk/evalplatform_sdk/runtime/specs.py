@@ -77,6 +77,11 @@ class BaseAgent(Value):
         return self.runs_own_tools and not getattr(self, "sandboxed", False)
 
     @property
+    def unsafe_tools(self) -> list[str]:
+        """The tools that we call for it, and that may change something."""
+        return []
+
+    @property
     def endpoint(self) -> Endpoint | None:
         """The model that we call for it."""
         return None
@@ -100,6 +105,10 @@ class ChatAgent(BaseAgent):
     tools: list[Tool] = Field(default_factory=list)
     params: Json = Field(default_factory=dict)
     max_steps: int = Field(default=20, ge=1, le=1000)
+
+    @property
+    def unsafe_tools(self) -> list[str]:
+        return [tool.name for tool in self.tools if tool.url and not tool.read_only]
 
     @property
     def endpoint(self) -> Endpoint:

@@ -7,6 +7,7 @@ from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evals.comparisons.services import check_events, checks
 from evals.comparisons.services.comparisons import read_side
+from evals.comparisons.services.sections import decision_words
 from evals.executions.services import control
 from evals.executions.services.launch import launch
 from evals.executions.services.listing import newest_first
@@ -24,7 +25,13 @@ from tests.support.checking import (
     service_revisions,
     started,
 )
-from tests.support.factories import AgentFactory, TestCaseFactory, answered, written
+from tests.support.factories import (
+    AgentFactory,
+    RevisionFactory,
+    TestCaseFactory,
+    answered,
+    written,
+)
 from tests.support.running import drained, run
 from tests.support.scripted import Reply, ScriptedServer, chat_reply, error_reply
 
@@ -123,6 +130,30 @@ def test_new_code_is_never_run_as_its_own_baseline(service, desk):
     assert (check.decision, check.figures()["unsettled"]) == ("undecided", ["case-1"])
     assert "--record FILE" in check.summary
     assert eval_run.agent.active_revision.executions.count() == 1
+
+
+def test_nightly_runs_after_a_deploy_do_not_replace_the_old_codes_baseline(service, desk):
+    eval_run, older = service
+    recorded(eval_run)
+    revision = RevisionFactory(agent=older.agent, content=older.content, llm_model=None)
+    desk.wrong = {("", "Question 1")}
+    recorded(eval_run)
+    assert checked(eval_run, revision).figures()["broken"] == ["case-1"]
+
+
+def test_two_specs_at_one_address_run_the_same_code(service):
+    plan = recorded(service[0]).plan
+    agent = plan.agent.model_copy(update={"sandboxed": True})
+    assert plan.runs_same_code(plan.model_copy(update={"agent": agent, "directory": "suites"}))
+
+
+def test_a_case_without_an_id_is_named_by_its_input(chat, desk):
+    TestCaseFactory(eval_set=chat[0].eval_set, key="0123456789ab", case=written("Refund me"))
+    desk.wrong = {("new", "Refund me"), ("new", "Question 1")}
+    check = checked(*chat)
+    assert check.summary.startswith("Hold: 2 cases that worked are broken: “Refund me”, case-1.")
+    assert check.figures()["broken"] == ["0123456789ab", "case-1"]
+    assert decision_words(check)[0] == "Hold: 2 cases that worked are broken"
 
 
 def test_a_file_is_enough_and_new_and_edited_cases_are_only_listed(service, desk, editor, project):

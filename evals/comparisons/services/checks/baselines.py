@@ -58,12 +58,22 @@ def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list
     """Those that may stand as a baseline for `revision`, the best first."""
     baseline = default_revision(eval_run, revision)
     fallback = [] if baseline == revision else [_completed(eval_run, baseline)]
-    for executions in (_trusted(eval_run, baseline), *fallback):
+    trusted = _trusted(eval_run, baseline)
+    # Once a newer revision has taken its address, a nightly run of the old one runs the new code.
+    earlier = [trusted.filter(created_at__lt=revision.created_at)]
+    for executions in (*(earlier if _took_over(revision, baseline) else ()), trusted, *fallback):
         latest = executions.order_by("-created_at")[:LOOKBACK]
         if alike := [each for each in latest if each.plan.scoring_digests == plan.scoring_digests]:
             # Recorded answers are the same in every execution.
             return alike[:1] if alike[0].plan.agent.is_recorded else alike
     return []
+
+
+def _took_over(revision: Revision, baseline: Revision | None) -> bool:
+    """A program is left out: it runs only from a checkout, which says what revision it is."""
+    if baseline is None or revision.number <= baseline.number or revision.spec.runs_program:
+        return False
+    return same_address(baseline.spec, revision.spec)
 
 
 def _completed(eval_run: EvalRun, revision: Revision | None) -> QuerySet[Execution]:

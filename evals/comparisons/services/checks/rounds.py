@@ -23,6 +23,7 @@ from evalplatform_sdk.stats.sequential import EarlyStop
 from evalplatform_sdk.stats.wording import count, one_line
 from evals.comparisons.services.checks.baselines import can_run
 from evals.comparisons.services.checks.reruns import launch_rerun
+from evals.comparisons.services.names import with_inputs
 from evals.executions.services.control import resume
 from evals.models import Check, CheckRerun, Execution, JobResult
 
@@ -57,7 +58,7 @@ def advance(check_id: UUID) -> None:
         stop(check, str(error))
 
 
-def run_to_end(check: Check, drain: Callable[[Execution], None]) -> Check:
+def run_to_end(check: Check, drain: Callable[[Execution], object]) -> Check:
     """Returns once it has ended or paused. `drain` does so for one execution."""
     while True:
         advance(check.pk)
@@ -115,8 +116,7 @@ def _retry_errors(check: Check) -> bool:
     check.errors_retried = True
     check.save()
     with suppress(DomainError):  # The budget is spent, which the next rerun will say.
-        local = bool(check.candidate.plan.directory)
-        resume(actor=check.owner, execution=check.candidate, local=local)
+        resume(actor=check.owner, execution=check.candidate, local=check.candidate.plan.local)
     check.candidate.refresh_from_db()
     return not check.candidate.finished_at
 
@@ -143,7 +143,7 @@ def _run_broken_on_baseline(check: Check, decision: Decision) -> bool:
 
 
 def _run_on_baseline(check: Check, purpose: str, batch: Batch) -> Execution | None:
-    revision, local = check.baseline_revision, bool(check.candidate.plan.directory)
+    revision, local = check.baseline_revision, check.candidate.plan.local
     if revision and batch.keys and can_run(revision, check.revision, local=local):
         # The decision then rests on the runs that there are, and says if they are too few.
         with suppress(DomainError):
@@ -186,7 +186,8 @@ def _finish(check: Check, decision: Decision, note: str = "") -> None:
         )
     if decision.decision != "hold" and any(c.cause == "thin_baseline" for c in decision.cases):
         sentences.append(HOW_TO_RECORD)
-    check.report = decision.model_dump(mode="json") | {"summary": " ".join(filter(None, sentences))}
+    summary = with_inputs(check, " ".join(filter(None, sentences)))
+    check.report = decision.model_dump(mode="json") | {"summary": summary}
     check.decision, check.finished_at = decision.decision, timezone.now()
     check.save()
     notify("check_ended", check)
