@@ -7,13 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from django.conf import settings
 from django.db import connections
 from django.test import Client
 from playwright.sync_api import sync_playwright
 
-CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+# The shell is the same engine without a browser's windows, and needs a third of the CPU time.
+CHROMIUM = (
+    os.environ.get("CHROMIUM")
+    or shutil.which("chromium-headless-shell")
+    or shutil.which("chromium")
+)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
 LOOKS = {
     "light": ("light", 1280, 800),
@@ -86,10 +91,13 @@ def _session_cookie(user):
 
 def axe_violations(page):
     """What axe finds serious or critical on the page as it stands, one line each."""
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    options = {"resultTypes": ["violations"], "preload": False}
+    found = page.evaluate("async options => (await axe.run(options)).violations", options)
     return [
         f"{violation['id']}: {violation['help']}: {node['html'][:160]}"
-        for violation in found.response["violations"]
+        for violation in found
         if violation["impact"] in ("serious", "critical")
         for node in violation["nodes"][:3]
     ]
