@@ -1,11 +1,14 @@
 import gc
 import os
 import shutil
+import signal
 from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
 
 import pytest
+from django.db import connection
+from filelock import FileLock
 from hypothesis import settings as hypothesis_settings
 
 from evalplatform.lib import dispatch
@@ -99,6 +102,16 @@ def _embedded_template(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def django_db_keepdb(request, django_db_modify_db_settings):
+    """On SQLite, starts from a new installation's database, which is quicker than migrating."""
+    if connection.vendor != "sqlite":
+        return False
+    template = Installation(request.getfixturevalue("_embedded_template"))
+    template.query(f"VACUUM INTO '{connection.settings_dict['TEST']['NAME']}'")
+    return True
+
+
 @pytest.fixture
 def embedded(tmp_path, _embedded_template):
     """An empty installation on SQLite, driven through its real command line."""
@@ -108,12 +121,20 @@ def embedded(tmp_path, _embedded_template):
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def postgres(tmp_path_factory, worker_id):
+    """Each worker has a server to stop and start. Only the first runs the migrations."""
     if not Postgres.is_installed():
         pytest.skip("PostgreSQL's server is not installed.")
+    own = tmp_path_factory.getbasetemp()
+    dump = (own if worker_id == "master" else own.parent) / "migrated.dump"
     with Postgres() as server:
         url = server.create_database("migrated")
-        Installation(tmp_path_factory.mktemp("team"), database_url=url).run("migrate", check=0)
+        with FileLock(dump.with_suffix(".lock")):
+            if dump.exists():
+                server.restore("migrated", dump)
+            else:
+                Installation(own / "migrating", database_url=url).run("migrate", check=0)
+                server.dump("migrated", dump)
         yield server
 
 
@@ -141,15 +162,22 @@ def team(tmp_path, postgres, redis_server):
         yield team
 
 
+def pytest_configure():
+    # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    # As the command line does: imports make many objects and no garbage.
+    gc.disable()
+
+
 def pytest_collection_modifyitems(items):
     if not os.environ.get("TEST_DATABASE_URL"):
         items[:] = [item for item in items if not item.get_closest_marker("not_sqlite")]
 
 
 def pytest_collection_finish():
-    # As the command line does: the collector would otherwise keep walking all that is imported.
     gc.freeze()
     gc.set_threshold(20_000)
+    gc.enable()
 
 
 @pytest.hookimpl(wrapper=True)

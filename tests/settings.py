@@ -24,4 +24,6 @@ else:
 
 INSTALLED_APPS.append("django_rq")
 DISPATCH_BACKEND = "tests.support.jobs.collect"
+# Otherwise every test client lists all the static files before its first request.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

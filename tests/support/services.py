@@ -72,6 +72,14 @@ class Postgres:
             connection.execute(f'CREATE DATABASE "{name}" TEMPLATE "{template}"')
         return self.url(name)
 
+    def dump(self, database, file):
+        command = [_postgres_programs() / "pg_dump", "--format=custom", self.url(database)]
+        file.write_bytes(subprocess.check_output(command))
+
+    def restore(self, database, file):
+        command = [_postgres_programs() / "pg_restore", "--dbname", self.url(database), file]
+        subprocess.run(command, check=True)
+
     def _run(self, program, *arguments):
         command = [_postgres_programs() / program, "--pgdata", self._folder / "data", *arguments]
         subprocess.run(
