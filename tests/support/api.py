@@ -1,8 +1,11 @@
 """Calls the REST API in this process, with a real token."""
 
 import json
+import re
+from functools import cache
 
 from django.test import Client
+from drf_spectacular.generators import SchemaGenerator
 
 from evalplatform.accounts.models import Membership
 from evalplatform.accounts.services.tokens import create_token
@@ -38,7 +41,8 @@ class Api:
         return checked(self.send("GET", path, query=query), expect)
 
     def post(self, path, body=None, expect=None, **options):
-        return checked(self.send("POST", path, body, **options), expect)
+        response = self.send("POST", path, body, **options)
+        return checked(response, expect or documented_status(response))
 
     def delete(self, path, expect=204):
         return checked(self.send("DELETE", path), expect)
@@ -47,9 +51,21 @@ class Api:
         return self.get(path, **query)["results"]
 
 
+@cache
+def _documented_paths():
+    return SchemaGenerator().get_schema(public=True)["paths"]
+
+
+def documented_status(response):
+    """The status that the OpenAPI description gives to this POST's success."""
+    path = re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", f"/{response.resolver_match.route}")
+    statuses = [code for code in _documented_paths()[path]["post"]["responses"] if code < "300"]
+    assert len(statuses) == 1, f"Say which of {statuses} you expect."
+    return int(statuses[0])
+
+
 def checked(response, expect):
-    wanted = [expect] if expect else [200, 201]
-    assert response.status_code in wanted, (response.status_code, response.getvalue()[:2000])
+    assert response.status_code == expect, (response.status_code, response.getvalue()[:2000])
     return response.json() if response.content else None
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.postgres
 def _recorded(api, exporter):
     def record(question, answer, **fields):
         messages = [says("user", question), says("assistant", answer)]
-        api.post("transcript", {"agent": "shop", "messages": messages, **fields})
+        api.post("transcript", {"agent": "shop", "messages": messages, **fields}, 201)
 
     record("refund", "refund", metadata={"user.plan": "pro", "seats": 3}, duration_ms=900)
     record("refund now", "no", metadata={"user.plan": "free"})

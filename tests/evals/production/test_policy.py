@@ -45,7 +45,7 @@ def test_nothing_that_is_masked_is_stored_anywhere(api, exporter):
         span(4, {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": documents}),
     )
     logged = {"id": ADA, "session_id": ADA, "context": [ADA], "metadata": {ADA: ADA}, "error": ADA}
-    api.post("transcript", logged | {"agent": "shop", "messages": [says("user", ADA), call]})
+    api.post("transcript", logged | {"agent": "shop", "messages": [says("user", ADA), call]}, 201)
 
     assert "@" not in str([*Transcript.objects.values(), *Span.objects.values()])
     traced, posted = Transcript.objects.order_by("created_at")
@@ -94,7 +94,7 @@ def test_retention_deletes_old_transcripts_and_spares_cases_results_and_other_pr
     scored = api.post("transcript/score", {"last_n": 1, "functions": ["exact_match"]})["id"]
     jobs.run_all()
     Transcript.objects.update(created_at=timezone.now() - timedelta(days=31))
-    api.post("transcript", {"agent": "shop", "messages": [says("user", "New")]})
+    api.post("transcript", {"agent": "shop", "messages": [says("user", "New")]}, 201)
     api.post("transcript-policy", {"retention_days": 30})
 
     purge()

@@ -23,7 +23,7 @@ def test_a_reviewer_works_through_a_blind_sample_over_rest(project, reviewer, ex
     assert api.post(f"{queue}/sample", {"assignees": [reviewer.username]}) == {"count": 2}
 
     for _ in range(2):
-        item = api.post("review-item/next")
+        item = api.post("review-item/next", expect=200)
         assert (item["output"], item["outcome"]) == ("Something else.", None)
         body = {"verdict": "pass", "correction": item["output"]}
         review = api.post(f"review-item/{item['id']}/review", body)
