@@ -26,10 +26,8 @@ class AgentAdmin(SharedAdmin):
     search_fields = ["name"]
     ordering = ["name"]
     fields = ["name", "run_visibility"]
+    update_service = update_agent, "agent"
     actions = [delete(delete_agent, "agent", "Its transcripts and executions stay.")]
-
-    def update(self, actor: User, record: Agent, changes: dict[str, Any]) -> None:
-        update_agent(actor=actor, agent=record, **changes)
 
 
 class ActivationForm(ActionForm):

@@ -1,12 +1,9 @@
 """Models and their keys. A key can be replaced here, and never read."""
 
-from typing import Any
-
 from django.contrib import admin
 
 from agents.models import LanguageModel, Secret
 from agents.services import language_models
-from evalplatform.accounts.models import User
 from evalplatform.admin.actions import Action, delete
 from evalplatform.admin.editing import EditableAdmin, ServiceForm
 from evalplatform.admin.records import RecordAdmin
@@ -32,6 +29,8 @@ class LanguageModelAdmin(EditableAdmin):
     form = LanguageModelForm
     fields = [*language_models.FIELDS, "api_key"]
     add_fields = ["project", "name", "alias", "base_url", "api", "api_key"]
+    create_service = language_models.create_language_model
+    update_service = language_models.update_language_model, "model"
     actions = [
         Action("test", "Test", language_models.try_language_model, "model", "It answered"),
         Action(
@@ -48,12 +47,6 @@ class LanguageModelAdmin(EditableAdmin):
             "Its keys are erased. Revisions keep its address and name.",
         ),
     ]
-
-    def create(self, actor: User, values: dict[str, Any]) -> LanguageModel:
-        return language_models.create_language_model(actor=actor, **values)
-
-    def update(self, actor: User, record: LanguageModel, changes: dict[str, Any]) -> None:
-        language_models.update_language_model(actor=actor, model=record, **changes)
 
 
 @admin.register(Secret, site=site)

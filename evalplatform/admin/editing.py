@@ -1,6 +1,6 @@
 """Lets an admin's form add and change records, by way of the services."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from django import forms
@@ -34,6 +34,9 @@ class EditableAdmin(RecordAdmin):
 
     fields: ClassVar[Any] = ()
     add_fields: ClassVar[Sequence[str]] = ()
+    create_service: ClassVar[Any]
+    # With the name under which it takes the record.
+    update_service: ClassVar[tuple[Callable[..., object], str]]
 
     form = ServiceForm
     formfield_overrides = {
@@ -42,10 +45,11 @@ class EditableAdmin(RecordAdmin):
     }
 
     def create(self, actor: User, values: dict[str, Any]) -> models.Model:
-        raise NotImplementedError
+        return type(self).create_service(actor=actor, **values)
 
     def update(self, actor: User, record: Any, changes: dict[str, Any]) -> None:
-        raise NotImplementedError
+        service, takes = self.update_service
+        service(actor=actor, **{takes: record}, **changes)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return bool(self.add_fields) and self.has_act_permission(request)

@@ -1,7 +1,5 @@
 """Eval sets and their cases. The console's editor makes a case's new versions."""
 
-from typing import Any
-
 from django.contrib import admin
 
 from evalplatform.accounts.models import User
@@ -23,15 +21,11 @@ class EvalSetAdmin(EditableAdmin):
     ordering = ["name"]
     fields = ["name", "description"]
     add_fields = ["project", "name", "description"]
+    create_service = sets.create_set
+    update_service = sets.update_set, "eval_set"
     actions = [
         delete(sets.delete_set, "eval_set", "Its cases stay, in no set, and so do its executions.")
     ]
-
-    def create(self, actor: User, values: dict[str, Any]) -> EvalSet:
-        return sets.create_set(actor=actor, **values)
-
-    def update(self, actor: User, record: EvalSet, changes: dict[str, Any]) -> None:
-        sets.update_set(actor=actor, eval_set=record, **changes)
 
 
 def delete_case(*, actor: User, case: TestCase) -> None:
@@ -46,6 +40,7 @@ class TestCaseAdmin(EditableAdmin):
     search_fields = ["key", "current__name", "current__input_text", "current__expected_text"]
     list_select_related = ["current"]
     fields = ["eval_set"]
+    update_service = cases.move_case, "test_case"
     actions = [delete(delete_case, "case", "Results keep the versions that they ran on.")]
 
     def input(self, case: TestCase) -> str:
@@ -56,9 +51,6 @@ class TestCaseAdmin(EditableAdmin):
 
     def tags(self, case: TestCase) -> str:
         return clip(", ".join(case.current.tags), 80)
-
-    def update(self, actor: User, record: TestCase, changes: dict[str, Any]) -> None:
-        cases.move_case(actor=actor, test_case=record, **changes)
 
 
 @admin.register(CaseVersion, site=site)

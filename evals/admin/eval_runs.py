@@ -77,6 +77,7 @@ class EvalRunAdmin(SharedAdmin):
     form = EvalRunAdminForm
     fields = SETTINGS
     add_fields = SETTINGS
+    update_service = update_eval_run, "eval_run"
     actions = [
         Action(
             "launch",
@@ -128,9 +129,6 @@ class EvalRunAdmin(SharedAdmin):
 
     def create(self, actor: User, values: dict[str, Any]) -> EvalRun:
         return create_eval_run(actor=actor, project=values["agent"].project, **values)
-
-    def update(self, actor: User, record: EvalRun, changes: dict[str, Any]) -> None:
-        update_eval_run(actor=actor, eval_run=record, **changes)
 
 
 site.register(EvalRunUserGrant, UserGrantAdmin)

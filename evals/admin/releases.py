@@ -1,7 +1,5 @@
 """Schedules, notifications and releases."""
 
-from typing import Any
-
 from django.contrib import admin
 from django.db.models import QuerySet
 
@@ -32,6 +30,7 @@ class ScheduleAdmin(EditableAdmin):
     search_fields = ["eval_run__name", "agent__name", "cron"]
     list_select_related = ["eval_run", "agent"]
     fields = ["cron", "time_zone", "on_new_revision"]
+    update_service = schedules.update_schedule, "schedule"
     actions = [
         Action("run_now", "Run now", schedules.run_now, "schedule", "Asked to run"),
         Action(
@@ -53,9 +52,6 @@ class ScheduleAdmin(EditableAdmin):
         delete(schedules.delete_schedule, "schedule", "Its executions stay."),
     ]
 
-    def update(self, actor: User, record: Schedule, changes: dict[str, Any]) -> None:
-        schedules.update_schedule(actor=actor, schedule=record, **changes)
-
 
 @admin.register(Tick, site=site)
 class TickAdmin(RecordAdmin):
@@ -73,6 +69,7 @@ class ChannelAdmin(EditableAdmin):
     search_fields = ["name"]
     list_select_related = ["address"]
     fields = ["name", "enabled"]
+    update_service = channels.update_channel, "channel"
     actions = [
         Action("test", "Send a test", deliveries.send_test, "channel", "Made a test delivery"),
         delete(channels.delete_channel, "channel", "Its deliveries and secrets go with it."),
@@ -80,9 +77,6 @@ class ChannelAdmin(EditableAdmin):
 
     def destination(self, channel: Channel) -> str:
         return channel.destination
-
-    def update(self, actor: User, record: Channel, changes: dict[str, Any]) -> None:
-        channels.update_channel(actor=actor, channel=record, **changes)
 
 
 @admin.register(Delivery, site=site)

@@ -24,6 +24,7 @@ class UserAdmin(EditableAdmin):
     search_fields = ["username", "email", "first_name", "last_name"]
     ordering = ["username"]
     fields = installation.ACCOUNT_FIELDS
+    update_service = installation.update_account, "user"
     actions = [
         Action(
             "deactivate",
@@ -54,9 +55,6 @@ class UserAdmin(EditableAdmin):
     def editable(self, actor: User) -> QuerySet[User]:
         return User.objects.all() if actor.is_superuser else User.objects.none()
 
-    def update(self, actor: User, record: User, changes: dict[str, Any]) -> None:
-        installation.update_account(actor=actor, user=record, **changes)
-
 
 @admin.register(Membership, site=site)
 class MembershipAdmin(EditableAdmin):
@@ -66,6 +64,7 @@ class MembershipAdmin(EditableAdmin):
     list_select_related = ["user"]
     fields = ["role"]
     add_fields = ["project", "user", "role"]
+    update_service = members.change_role, "membership"
     actions = [
         Action(
             "remove",
@@ -88,9 +87,6 @@ class MembershipAdmin(EditableAdmin):
             )
         return members.add_member(actor=actor, **values)
 
-    def update(self, actor: User, record: Membership, changes: dict[str, Any]) -> None:
-        members.change_role(actor=actor, membership=record, **changes)
-
 
 @admin.register(Role, site=site)
 class RoleAdmin(RecordAdmin):
@@ -107,6 +103,8 @@ class TeamAdmin(EditableAdmin):
     ordering = ["name"]
     fields = ["name", "description", "members"]
     add_fields = ["project", "name", "description"]
+    create_service = teams.create_team
+    update_service = teams.update_team, "team"
     actions = [delete(teams.delete_team, "team", "Its members lose what was shared with it.")]
 
     def visible(self, actor: User) -> QuerySet[Team]:
@@ -120,9 +118,3 @@ class TeamAdmin(EditableAdmin):
         if name == "members":
             return members.users_in(record.project).order_by("username")
         return super().choices(request, name, model, record)
-
-    def create(self, actor: User, values: dict[str, Any]) -> Team:
-        return teams.create_team(actor=actor, **values)
-
-    def update(self, actor: User, record: Team, changes: dict[str, Any]) -> None:
-        teams.update_team(actor=actor, team=record, **changes)

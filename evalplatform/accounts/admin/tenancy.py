@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from evalplatform.accounts.models import AuditEvent, Organization, Project, RoleName, User
+from evalplatform.accounts.models import AuditEvent, Organization, Project, RoleName
 from evalplatform.accounts.services import installation, projects
 from evalplatform.admin.editing import EditableAdmin
 from evalplatform.admin.records import RecordAdmin
@@ -21,15 +21,11 @@ class OrganizationAdmin(EditableAdmin):
     ordering = ["name"]
     fields = installation.ORGANIZATION_FIELDS
     add_fields = installation.ORGANIZATION_FIELDS
+    create_service = installation.create_organization
+    update_service = installation.update_organization, "organization"
 
     def has_act_permission(self, request: HttpRequest) -> bool:
         return actor_of(request).is_superuser
-
-    def create(self, actor: User, values: dict[str, Any]) -> Organization:
-        return installation.create_organization(actor=actor, **values)
-
-    def update(self, actor: User, record: Organization, changes: dict[str, Any]) -> None:
-        installation.update_organization(actor=actor, organization=record, **changes)
 
 
 @admin.register(Project, site=site)
@@ -43,15 +39,11 @@ class ProjectAdmin(EditableAdmin):
     ordering = ["organization__name", "name"]
     fields = ["name"]
     add_fields = ["organization", "name"]
+    create_service = projects.create_project
+    update_service = projects.rename_project, "project"
 
     def choices(self, request: HttpRequest, name: str, model: Any, record: Any) -> Any:
         return projects.organizations_open_to(actor_of(request))
-
-    def create(self, actor: User, values: dict[str, Any]) -> Project:
-        return projects.create_project(actor=actor, **values)
-
-    def update(self, actor: User, record: Project, changes: dict[str, Any]) -> None:
-        projects.rename_project(actor=actor, project=record, **changes)
 
 
 @admin.register(AuditEvent, site=site)
