@@ -18,6 +18,12 @@ from evals.eval_runs.services import FIELDS, RELATIONS
 from evals.models import EvalRun, EvalSet
 
 METHODS = {"AVERAGE": "Average", "MEDIAN": "Median", "SUM": "Sum, which grows with the case count"}
+LABELS = {
+    "concurrency": "Cases at once",
+    "timeout_in_seconds": "Seconds for a case",
+    "max_cost": "Pause at this cost, in dollars",
+    "max_tokens": "Pause at this many tokens",
+}
 FIRST_FUNCTIONS = [{"id": "contains", "config": {"case_sensitive": False}}]
 
 
@@ -72,11 +78,7 @@ class EvalRunForm(ScoringForm, EditForm):
         label="A case's passing score", required=False, help_text="By default, the same."
     )
     repeats = forms.IntegerField(help_text="More than one shows flaky cases.")
-    concurrency = forms.IntegerField(label="Cases at once")
-    timeout_in_seconds = forms.FloatField(label="Seconds for a case", required=False)
     tool_mode = forms.ChoiceField(label="In cases made from transcripts", choices=EvalRun.ToolMode)
-    max_cost = forms.FloatField(label="Pause at this cost, in dollars", required=False)
-    max_tokens = forms.IntegerField(label="Pause at this many tokens", required=False)
     case = forms.CharField(required=False)
 
     def __init__(self, request: PageRequest, eval_run: EvalRun | None) -> None:
@@ -94,6 +96,10 @@ class EvalRunForm(ScoringForm, EditForm):
             initial["functions"] = FunctionsField.entries(FIRST_FUNCTIONS)
         super().__init__(request, initial)
         self.is_edit = eval_run is not None
+        # An option that has no field above gets its column's.
+        others = [name for name in RunOptions.model_fields if name not in (*self.fields, "config")]
+        self.fields |= forms.fields_for_model(EvalRun, others, labels=LABELS)
+        self.other_options = [self[name] for name in others]
         offer(self, "agent", agents.order_by("name"))
         offer(self, "eval_set", sets)
         self.agents, self.sets, self.eval_run = list(agents.order_by("name")), list(sets), eval_run
