@@ -28,6 +28,7 @@ MOVED = {
     "evalplatform_sdk.runtime.limits.gate": "evalplatform_sdk.runtime.limits.concurrency",
     "evalplatform_sdk.runtime.limits.pace": "evalplatform_sdk.runtime.limits.rate",
     "evalplatform_sdk.scoring.lineup": "evalplatform_sdk.scoring.function_set",
+    "evalplatform_sdk.scoring.wording": "evalplatform_sdk.lib.text",
     "evalplatform_sdk.stats.parting": "evalplatform_sdk.stats.transcript_diff",
 }
 # What was renamed along with its module.

@@ -13,8 +13,8 @@ from evalplatform_sdk.files.reader import Choices
 from evalplatform_sdk.files.scalars import as_text
 from evalplatform_sdk.files.source import located, read_path
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import count, one_line
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.stats.wording import count, one_line
 from evals.cases.services.imports import Imported, import_cases, read_file
 
 CASES_SHOWN = 5

@@ -8,7 +8,7 @@ import click
 
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.files.source import located, read_path
-from evalplatform_sdk.stats.wording import one_line
+from evalplatform_sdk.lib.text import one_line
 from evals.production.services.recordings import import_log
 
 

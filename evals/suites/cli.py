@@ -10,9 +10,9 @@ from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evalplatform_sdk.stats.sides import Side
-from evalplatform_sdk.stats.wording import one_line
 from evals.comparisons.cli.baselines import baseline_file, checked_baseline
 from evals.comparisons.cli.conclusion import conclude
 from evals.comparisons.cli.gate import Gate, gate_options

@@ -22,8 +22,8 @@ from evalplatform_sdk.files.preview import Preview, preview
 from evalplatform_sdk.files.reader import CaseFile, Choices
 from evalplatform_sdk.files.set_writer import shown_input
 from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.lib.text import count, quote
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.stats.wording import count, quote
 from evals.cases.services.batches import Saved, count_changes, lock_set, prepare, save_cases
 from evals.cases.services.matching import MOST_LISTED, Matches, asked, match_cases
 from evals.cases.services.sets import ensure_set, set_named

@@ -11,8 +11,7 @@ from django.db.models import QuerySet
 from evalplatform.accounts.models import AuditEvent, User
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.batches import batches
-from evalplatform_sdk.scoring.wording import listed
-from evalplatform_sdk.stats.wording import count
+from evalplatform_sdk.lib.text import count, listed
 from evals.models import EvalRun, TestCase
 
 CHANGED = "required_eval_run.changed"

@@ -10,9 +10,9 @@ from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.sides import Side
-from evalplatform_sdk.stats.wording import one_line
 from evals.comparisons.cli.baselines import ACTIVE, baseline_file
 from evals.comparisons.cli.checking import LaunchedCheck, StoredCheck, conclude_check
 from evals.comparisons.cli.gate import OUTPUT, junit_option, markdown_option, require_writable

@@ -9,10 +9,10 @@ import click
 from evalplatform.accounts.models import User
 from evalplatform.lib.downloads import Download
 from evalplatform_sdk.files.check_writer import check_junit, check_markdown
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.sides import Side
-from evalplatform_sdk.stats.wording import count
 from evals.comparisons.services.checks import resume_check, run_to_end
 from evals.comparisons.services.checks.reports import check_report
 from evals.executions.cli.executions import raise_caps

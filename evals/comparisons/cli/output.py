@@ -6,6 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from evalplatform_sdk.lib.text import one_line, printable
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.check_report import CheckReport, change_cells
 from evalplatform_sdk.stats.diffs import FieldChange
@@ -56,7 +57,7 @@ def show_comparison(
 
 def show_recheck(report: RecheckReport) -> None:
     console = _console()
-    console.print(f"\n{wording.one_line(report.summary, 500)}", style="bold", soft_wrap=True)
+    console.print(f"\n{one_line(report.summary, 500)}", style="bold", soft_wrap=True)
     rows = [
         (
             case.key,
@@ -71,9 +72,9 @@ def show_recheck(report: RecheckReport) -> None:
 
 def show_check(report: CheckReport) -> None:
     console, colour = _console(), DECISION_COLOURS[report.decision]
-    console.print(wording.printable(report.summary), style=f"bold {colour}", soft_wrap=True)
+    console.print(printable(report.summary), style=f"bold {colour}", soft_wrap=True)
     for warning in report.warnings:
-        console.print(f"Warning: {wording.printable(warning)}", style="yellow", soft_wrap=True)
+        console.print(f"Warning: {printable(warning)}", style="yellow", soft_wrap=True)
     for listing in report.listings():
         _table(console, listing.headings, listing.rows)
     if report.runs:
@@ -89,7 +90,7 @@ def show_case(case: CaseComparison) -> None:
     console.print(f"\n{case.summary}", style="bold", soft_wrap=True)
     if parting := case.first_parting:
         where = f"They part at step {parting.step}: {parting.description}."
-        console.print(wording.one_line(where, 300), soft_wrap=True)
+        console.print(one_line(where, 300), soft_wrap=True)
     table = Table("Step", "Baseline", "Candidate", box=None, pad_edge=False)
     for number, row in enumerate(case.steps, 1):
         sides = (_step(row.baseline), "the same" if row.same else _step(row.candidate))
@@ -98,13 +99,13 @@ def show_case(case: CaseComparison) -> None:
 
 
 def _case_row(case: CaseChange, why: Why) -> tuple[str, ...]:
-    return f"{case.key} {wording.one_line(why.input, 50)}", *wording.standings(case), why.reason
+    return f"{case.key} {one_line(why.input, 50)}", *wording.standings(case), why.reason
 
 
 def _step(step: Step | None) -> str:
     if step is None:
         return ""
-    return wording.one_line(f"{f'{step.kind} {step.tool}'.strip()}: {step.text}", 600)
+    return one_line(f"{f'{step.kind} {step.tool}'.strip()}: {step.text}", 600)
 
 
 def _console() -> Console:
@@ -120,7 +121,7 @@ def _table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[st
         return
     table = Table(*headings, box=None, pad_edge=False)
     for row in rows[:ROWS_SHOWN]:
-        table.add_row(*(wording.one_line(cell, 200) for cell in row))
+        table.add_row(*(one_line(cell, 200) for cell in row))
     console.line()
     console.print(table)
     if len(rows) > ROWS_SHOWN:

@@ -7,12 +7,11 @@ import click
 
 from evalplatform.lib.downloads import Download
 from evalplatform_sdk.files.baseline import baseline_lines
+from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.scoring.wording import listed
 from evalplatform_sdk.stats.decision import is_guarded
 from evalplatform_sdk.stats.pairing import by_case
 from evalplatform_sdk.stats.sides import Side
-from evalplatform_sdk.stats.wording import count, one_line
 from evals.comparisons.cli.launched import Launched
 from evals.executions.cli.progress import counts
 from evals.executions.cli.verdict import UNDECIDED, print_verdict

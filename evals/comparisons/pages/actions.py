@@ -8,8 +8,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from evalplatform.web import PageRequest, open_record, page
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.stats.recheck import DEFAULT_REPEATS
-from evalplatform_sdk.stats.wording import count
 from evals.comparisons.pages.query import margin_in, open_pair, reload_page
 from evals.comparisons.services import comparisons, rechecks
 from evals.executions.services.consent import ConsentNeeded

@@ -3,7 +3,7 @@
 import re
 
 from evalplatform_sdk.files.keys import is_assigned
-from evalplatform_sdk.stats.wording import one_line
+from evalplatform_sdk.lib.text import one_line
 from evals.models import Check, JobResult
 
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from agents.models import Revision
 from evalplatform.accounts.models import User
+from evalplatform_sdk.lib.text import listed, one_line
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.scoring.wording import listed
 from evalplatform_sdk.stats.decision import NAMED, CheckedCase
 from evalplatform_sdk.stats.diffs import marked_up
 from evalplatform_sdk.stats.report import Comparison
-from evalplatform_sdk.stats.wording import one_line
 from evals.comparisons.services.answers import Answers, both_answers
 from evals.comparisons.services.changes import in_file_order, visible_diff
 from evals.comparisons.services.names import with_inputs

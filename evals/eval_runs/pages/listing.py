@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
-from evalplatform_sdk.stats.wording import count
+from evalplatform_sdk.lib.text import count
 from evals.comparisons.services.headlines import of_trends
 from evals.executions.services.listing import latest_by, newest_first
 from evals.executions.services.trends import trend_of

@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import click
 
+from evalplatform_sdk.lib.text import listed, one_line, one_line_ending
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.protocol import BEST
-from evalplatform_sdk.scoring.wording import listed
-from evalplatform_sdk.stats.wording import one_line, one_line_ending
 from evals.executions.cli.progress import counts, ended_count
 
 EXIT_CODES = {"passed": 0, "failed": 1}

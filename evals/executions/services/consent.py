@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.text import listed, one_line
 from evalplatform_sdk.runtime.side_effects import HOW_TO_ALLOW, unsafe_tools
-from evalplatform_sdk.scoring.wording import listed
-from evalplatform_sdk.stats.wording import one_line
 from evals.models import Execution
 
 NAMED_LENGTH = 60

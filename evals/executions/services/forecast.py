@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from agents.models import LanguageModel, Revision, Transcript
 from evalplatform.accounts.models import User
+from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.runtime.side_effects import unsafe_tools
 from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
 from evalplatform_sdk.runtime.task import Task
@@ -12,7 +13,6 @@ from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.function_set import FunctionSet
 from evalplatform_sdk.scoring.options import RunOptions
-from evalplatform_sdk.stats.wording import one_line
 from evals.cases.services.references import case_from
 from evals.engine.budgets import monthly_budget_status
 from evals.executions.services.consent import NAMED_LENGTH

@@ -4,8 +4,8 @@ from agents.models import Agent, LanguageModel
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_editable, require_visible
 from evalplatform_sdk.lib.errors import NotEvaluable
+from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.scoring.options import RunOptions
-from evalplatform_sdk.stats.wording import one_line
 from evals.executions.services.create import LaunchParams, select_cases_by_id
 from evals.executions.services.start import start
 from evals.models import EvalRun, Execution, TestCase

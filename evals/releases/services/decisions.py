@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from agents.models import Revision
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, decide
-from evalplatform_sdk.stats.wording import count
 from evals.models import AcceptedBreak, Check, EvalRun
 from evals.releases.services.answers import Pool, as_results, merit, scored_as_now
 

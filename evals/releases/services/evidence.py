@@ -10,12 +10,12 @@ from django.db.models import QuerySet
 
 from agents.models import Revision
 from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.lib.values import Json, Value
 from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.scoring.aggregate import decide
 from evalplatform_sdk.stats.comparison import compare_results
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
-from evalplatform_sdk.stats.wording import count
 from evals.cases.services.required import changes_since, present_cases
 from evals.models import EvalRun, Execution, Release
 from evals.releases.services.answers import Pool, PoolReader, as_results

@@ -19,9 +19,9 @@ from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform.lib import dispatch
 from evalplatform_sdk.files.source import decode, located, read_path
 from evalplatform_sdk.lib.errors import Conflict
+from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.stats import judge_wording as wording
-from evalplatform_sdk.stats.wording import one_line
 from evals.engine.job import run_job
 from evals.executions.cli.executions import find_execution, json_option
 from evals.executions.cli.follow import POLL_SECONDS, interruptible

@@ -8,8 +8,8 @@ import click
 
 from evalplatform.accounts.services.access import find
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.lib.text import count, one_line, printable
 from evalplatform_sdk.scoring.judging.prompts import conversation
-from evalplatform_sdk.stats.wording import count, one_line, printable
 from evals.executions.cli.executions import find_execution
 from evals.models import JobResult, Review, ReviewItem
 from evals.reviews.services import queue

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from evalplatform.web import PageRequest, open_record, page, paginate, posted, service_errors
-from evalplatform_sdk.stats.wording import count
+from evalplatform_sdk.lib.text import count
 from evals.models import Execution, Review
 from evals.reviews.pages.forms import AssignForm, QueueForm
 from evals.reviews.services import queue

@@ -9,8 +9,7 @@ from django.db.models import F, Q
 from agents.services.language_models import default_judge
 from evalplatform.accounts.models import AuditEvent, User
 from evalplatform.accounts.services.audit import audit
-from evalplatform_sdk.scoring.wording import listed
-from evalplatform_sdk.stats.wording import count, one_line
+from evalplatform_sdk.lib.text import count, listed, one_line
 from evals.models import EvalRun, EvalSet
 
 APPLIED = "suite.applied"

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from evalplatform_sdk.files.columns import nearest
 from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.runtime.kinds.template import PLACEHOLDER
 from evalplatform_sdk.runtime.specs import HttpAgent
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.judging import prompts
 from evalplatform_sdk.scoring.judging.swap import judge_prompts
-from evalplatform_sdk.scoring.wording import listed
 
 
 def find_warnings(suite: Suite) -> Iterator[str]:

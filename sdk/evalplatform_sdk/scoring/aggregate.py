@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean, median
 from typing import Literal, NamedTuple
 
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.cases import Rules, ScoringMethod
 from evalplatform_sdk.scoring.protocol import BEST
-from evalplatform_sdk.stats.wording import count
 
 Verdict = Literal["passed", "failed", "inconclusive"]
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.function_set import FunctionSet, build_entries
 from evalplatform_sdk.scoring.functions.budgets import MaxCost
 from evalplatform_sdk.scoring.options import RunOptions
-from evalplatform_sdk.scoring.wording import listed
 
 
 class Needs(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NoReturn
 
+from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.scoring.time_limit import time_left
-from evalplatform_sdk.scoring.wording import clipped
 
 FENCED = re.compile(r"```[\w-]*+\s(.*)```", re.DOTALL)
 OPENING = re.compile(r"[{\[]")

@@ -4,9 +4,9 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from evalplatform_sdk.lib.text import quoted
 from evalplatform_sdk.scoring.time_limit import time_left
 from evalplatform_sdk.scoring.typography import fold
-from evalplatform_sdk.scoring.wording import quoted
 
 if TYPE_CHECKING:
     import regex

@@ -9,11 +9,11 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError, valid
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from evalplatform_sdk.lib.text import clipped, quoted
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring import patterns
 from evalplatform_sdk.scoring.protocol import CannotScore
 from evalplatform_sdk.scoring.time_limit import each_in_time, time_left
-from evalplatform_sdk.scoring.wording import clipped, quoted
 
 REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 # Their values are data, in which a key such as "$ref" means nothing.

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.clock import deadline
 from evalplatform_sdk.runtime.errors import CallFailed, Halt
@@ -17,7 +18,6 @@ from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
 from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
 from evalplatform_sdk.scoring.warnings import find_warnings
-from evalplatform_sdk.scoring.wording import clipped
 
 logger = logging.getLogger(__name__)
 

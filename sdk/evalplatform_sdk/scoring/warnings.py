@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
 from evalplatform_sdk.scoring.function_set import Entry
 from evalplatform_sdk.scoring.protocol import Sample
 from evalplatform_sdk.scoring.results import CaseScore
-from evalplatform_sdk.stats.wording import count
 
 # What `formats.content_text` leaves of a part that is not text, or a part that it kept as JSON.
 MEDIA = re.compile(

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from evalplatform_sdk.lib.text import count, one_line
 from evalplatform_sdk.lib.values import Json, Value
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.decision import CheckedCase
@@ -105,8 +106,8 @@ class CheckReport(Value):
         return [case for case in self.cases if case.state == state]
 
     def extent(self) -> str:
-        cases = wording.count(len(self.first_runs), "case")
-        return f"The candidate made {wording.count(self.runs, 'run')} of {cases}."
+        cases = count(len(self.first_runs), "case")
+        return f"The candidate made {count(self.runs, 'run')} of {cases}."
 
     def listings(self) -> list[Listing]:
         return [listing for listing in self._listings() if listing.rows]
@@ -133,7 +134,7 @@ class CheckReport(Value):
         return case.key, self._input(case.key), *standings(case)
 
     def _input(self, key: str) -> str:
-        return wording.one_line(self.case(key).input, 60)
+        return one_line(self.case(key).input, 60)
 
 
 def standings(case: CheckedCase) -> tuple[str, str]:

@@ -4,14 +4,13 @@
 it again until it asks for none.
 """
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import count
 from typing import Literal
 
+from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.lib.values import Value
-from evalplatform_sdk.scoring.wording import listed
-from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.drop_tests import ALPHA, detectable_drop, set_p_value, shows_break
 from evalplatform_sdk.stats.intervals import Tally
 from evalplatform_sdk.stats.pairing import (
@@ -219,7 +218,9 @@ def _is_mixed(case: CaseResults) -> bool:
 @cache
 def _most_runs(baseline: Tally, cases: int) -> int:
     flawless = (BASELINE_RUNS, BASELINE_RUNS)
-    most = next(runs for runs in count(MOST_RUNS) if shows_break(flawless, (0, runs), cases))
+    most = next(
+        runs for runs in itertools.count(MOST_RUNS) if shows_break(flawless, (0, runs), cases)
+    )
     too_thin = baseline[1] < BASELINE_RUNS and not shows_break(baseline, (0, most), cases)
     return RUNS_TO_CLEAR if too_thin else most
 
@@ -229,7 +230,7 @@ def _batch(baseline: Tally, candidate: Tally, errors: int, cases: int, most: int
     passes, runs = candidate
     return next(
         more
-        for more in count(1)
+        for more in itertools.count(1)
         if runs + more == most
         or _is_cleared(passes + more, runs + errors + more)
         or shows_break(baseline, (passes, runs + more), cases)
@@ -241,7 +242,7 @@ def _reasons_to_hold(
 ) -> Iterator[str]:
     if broken:
         verb = "is" if len(broken) == 1 else "are"
-        yield f"{wording.count(len(broken), 'case')} that worked {verb} broken: {_named(broken)}."
+        yield f"{count(len(broken), 'case')} that worked {verb} broken: {_named(broken)}."
     elif p_value < ALPHA:
         old, new = (_rate(side) for side in zip(*tallies, strict=True))
         yield f"the set as a whole passes less often, {new:.0%} of runs against {old:.0%}."
@@ -252,7 +253,7 @@ def _reasons_to_hold(
 def _must_pass_failure(must_pass: Mapping[str, CaseResults]) -> str:
     """The execution's verdict does not know of the reruns."""
     keys = sorted(key for key, case in must_pass.items() if case.fails)
-    return f"{wording.count(len(keys), 'must-pass case')} failed: {_named(keys)}." if keys else ""
+    return f"{count(len(keys), 'must-pass case')} failed: {_named(keys)}." if keys else ""
 
 
 def _unsettled(cases: list[CheckedCase]) -> Iterator[str]:
@@ -266,7 +267,7 @@ def _unsettled(cases: list[CheckedCase]) -> Iterator[str]:
     }
     for cause, sentence in advice.items():
         if keys := [case.key for case in cases if case.cause == cause]:
-            yield sentence.format(wording.count(len(keys), "case"), _named(keys))
+            yield sentence.format(count(len(keys), "case"), _named(keys))
 
 
 def _blind_spots(
@@ -274,13 +275,13 @@ def _blind_spots(
 ) -> Iterator[str]:
     if 2 * len(pairs) < total or not pairs:
         yield (
-            f"the two sides share {len(pairs):,} of {wording.count(total, 'case')}, which is too "
+            f"the two sides share {len(pairs):,} of {count(total, 'case')}, which is too "
             "few to compare. Record a baseline of today's cases."
         )
     elif not any(pair.baseline.passes or pair.candidate.passes for pair in pairs):
         yield "no run passed on either side, so nothing was checked. Mend the agent or the cases."
     if keys := sorted(key for key, case in must_pass.items() if not case.tally[1]):
-        yield f"{wording.count(len(keys), 'must-pass case')} could not be scored: {_named(keys)}."
+        yield f"{count(len(keys), 'must-pass case')} could not be scored: {_named(keys)}."
 
 
 def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> Iterator[str]:
@@ -294,7 +295,7 @@ def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> I
         at_worst.append((baseline.tally, (passes, len(candidate.results))))
     if set_p_value(at_worst) < ALPHA:
         yield (
-            f"{wording.count(errors, 'error')} could hide a drop in the set as a whole. "
+            f"{count(errors, 'error')} could hide a drop in the set as a whole. "
             "Mend the cause, and check again."
         )
 
@@ -302,7 +303,7 @@ def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> I
 def _coverage(
     decision: Decision, before: Mapping[str, CaseResults], after: Mapping[str, CaseResults]
 ) -> Iterator[str]:
-    cases = wording.count(decision.compared, "case")
+    cases = count(decision.compared, "case")
     apart = f", apart from what was accepted: {_named(decision.accepted)}" * bool(decision.accepted)
     yield f"nothing that worked is broken in the {cases} compared{apart}."
     others = {"new": decision.added, "edited": decision.edited, "removed": decision.removed}
@@ -312,9 +313,9 @@ def _coverage(
     if keys := [key for key in decision.edited + decision.removed if before[key].passes]:
         yield f"Of those, {len(keys):,} passed in the baseline: {_named(keys)}."
     if errors := sum(case.errors for case in after.values()):
-        yield f"{wording.count(errors, 'run')} ended in an error."
+        yield f"{count(errors, 'run')} ended in an error."
     drop = decision.detectable_drop
-    size = f" under about {wording.count(drop, 'point')}" if drop else " of any size"
+    size = f" under about {count(drop, 'point')}" if drop else " of any size"
     yield f"A drop{size}, spread over many cases, could have slipped through."
     yield "Inputs outside these cases were not checked."
 
@@ -324,4 +325,4 @@ def _rate(tallies: Sequence[Tally]) -> float:
 
 
 def _named(keys: Sequence[str]) -> str:
-    return listed([wording.one_line(key, 60) for key in keys], NAMED)
+    return listed([one_line(key, 60) for key in keys], NAMED)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.stats.intervals import Interval
 from evalplatform_sdk.stats.judge_reports import (
     AgreementFigures,
@@ -9,7 +10,7 @@ from evalplatform_sdk.stats.judge_reports import (
     PairwiseReport,
     TrialReport,
 )
-from evalplatform_sdk.stats.wording import count, p_value, percent
+from evalplatform_sdk.stats.wording import p_value, percent
 
 # With fewer, the corrected rate's interval has not been checked by simulation.
 FEW_REVIEWS = 20

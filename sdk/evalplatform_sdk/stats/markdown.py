@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from evalplatform_sdk.lib.text import count, one_line
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Group, Why
 
@@ -52,7 +53,7 @@ def _execution(figures: Mapping[str, Any]) -> str:
     return (
         f"Execution `{figures['id']}`: {state}. {why}".strip()
         + f" {figures['pass_count']:,} passed, {figures['fail_count']:,} failed, "
-        f"{wording.count(figures['error_count'], 'error')}."
+        f"{count(figures['error_count'], 'error')}."
         + "".join(f"\n\n⚠️ {warning}" for warning in figures.get("warnings", ()))
     )
 
@@ -124,7 +125,7 @@ def _sentence(text: str) -> str:
 
 def code_span(text: str, width: int = 80) -> str:
     """Users' text goes in a code span, the one place where it cannot link, mention or embed."""
-    line = wording.one_line(text, width)
+    line = one_line(text, width)
     fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     padding = " " if "`" in line else ""
     return line and f"{fence}{padding}{line}{padding}{fence}"

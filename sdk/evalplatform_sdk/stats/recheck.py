@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from math import comb
 from typing import Literal
 
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.stats.intervals import Tally
 from evalplatform_sdk.stats.paired import SIGNIFICANCE, difference
 from evalplatform_sdk.stats.pairing import Result, by_case
-from evalplatform_sdk.stats.wording import count
 
 Reading = Literal["real", "unclear", "noise"]
 

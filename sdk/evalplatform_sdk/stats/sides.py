@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.text import quote
 from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.comparison import compare_results
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
@@ -60,9 +61,9 @@ def check_baseline(baseline: Side, suite: str, fingerprints: Mapping[str, str]) 
     # A renamed suite keeps its cases. Another suite may still hold a few of the same.
     if theirs and theirs != suite and 2 * len(shared) < len(fingerprints):
         raise Refused(
-            f"The baseline is from another suite, {wording.quote(theirs)}: it shares "
+            f"The baseline is from another suite, {quote(theirs)}: it shares "
             f"{f'only {len(shared):,}' if shared else 'no case'} of the "
-            f"{len(fingerprints):,} in {wording.quote(suite)}."
+            f"{len(fingerprints):,} in {quote(suite)}."
         )
     if not shared:
         raise Refused(wording.nothing_shared(edited=len(in_both)))
@@ -93,7 +94,7 @@ def _names(baseline: Origin, candidate: Origin) -> tuple[str, str]:
 
     def name(origin: Origin) -> str:
         if baseline.agent != candidate.agent:
-            return f"revision {origin.revision} of {wording.quote(origin.agent or '')}"
+            return f"revision {origin.revision} of {quote(origin.agent or '')}"
         if baseline.revision != candidate.revision:
             return f"revision {origin.revision}"
         return f"execution {origin.execution:.8}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from evalplatform_sdk.lib.text import count, quote
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Group, MustPassFailure
 
 NOT_COMPARED = "It did not finish, so it was not compared with the baseline."
@@ -75,32 +76,6 @@ def nothing_shared(*, edited: int) -> str:
             f"expectation ({edited:,} edited). Run the baseline again on today's cases."
         )
     return "The two sides share no case: no case id is in both. Are they from different suites?"
-
-
-def quote(text: str) -> str:
-    """Users' text within a sentence. It holds no curly quote, so a renderer can tell its end."""
-    return "“" + one_line(text, 80).replace("“", '"').replace("”", '"') + "”"
-
-
-def printable(line: str) -> str:
-    """Users' text, with nothing in it that a terminal would act on."""
-    return "".join(c if c.isprintable() else " " for c in line)
-
-
-def one_line(text: str, width: int = 200) -> str:
-    """The start of users' text, on one line."""
-    line = " ".join(printable(text[: 10 * width]).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
-
-
-def one_line_ending(text: str, width: int) -> str:
-    """Its end instead, which is where a long answer comes to its point."""
-    line = " ".join(printable(text[-10 * width :]).split())
-    return line if len(line) <= width else "…" + line[1 - width :]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(rate: float | None) -> str:

@@ -14,13 +14,12 @@ from django.utils import timezone
 from evalplatform.lib.frozen import give_way_if_frozen
 from evalplatform.lib.listeners import notify
 from evalplatform_sdk.lib.errors import DomainError
-from evalplatform_sdk.scoring.wording import listed
+from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.stats import check_steps
 from evalplatform_sdk.stats.check_steps import CONFIRMING_RUNS, Batch
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, NAMED, Decision, decide
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.sequential import EarlyStop
-from evalplatform_sdk.stats.wording import count, one_line
 from evals.comparisons.services.checks.baselines import can_run
 from evals.comparisons.services.checks.reruns import launch_rerun
 from evals.comparisons.services.names import with_inputs

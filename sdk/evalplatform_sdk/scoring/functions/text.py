@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import AliasChoices, Field, field_validator
 
+from evalplatform_sdk.lib.text import clipped, listed, quoted
 from evalplatform_sdk.scoring import numbers, patterns, tokens
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.numbers import (
@@ -14,7 +15,6 @@ from evalplatform_sdk.scoring.numbers import (
 from evalplatform_sdk.scoring.protocol import BEST, Context, EvalFunction, Sample, Score
 from evalplatform_sdk.scoring.time_limit import SHORT_ANSWER, run_check
 from evalplatform_sdk.scoring.typography import caseless, fold, normalize
-from evalplatform_sdk.scoring.wording import clipped, listed, quoted
 
 
 class TextFunction(EvalFunction):

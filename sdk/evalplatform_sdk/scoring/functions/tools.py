@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.runtime.messages import ToolCall
 from evalplatform_sdk.scoring.cases import Case, ExpectedTool
 from evalplatform_sdk.scoring.json_values import difference, shown
 from evalplatform_sdk.scoring.protocol import Context, EvalFunction, Sample, Score
-from evalplatform_sdk.scoring.wording import listed
 
 
 def _violation(sample: Sample, also_forbidden: Sequence[str]) -> Score | None:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.scoring.wording import clipped
 
 OBJECT_START = re.compile(r'\{\s*"(\w*)')
 THINKING_START = re.compile(r"<(think|thinking|reasoning)>", re.IGNORECASE)

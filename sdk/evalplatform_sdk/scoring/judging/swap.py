@@ -1,10 +1,10 @@
 """Finds the judges among an eval run's functions, and gives one of them another prompt."""
 
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.scoring.function_set import build_entries
 from evalplatform_sdk.scoring.functions.judges import Judge
 from evalplatform_sdk.scoring.options import RunOptions
-from evalplatform_sdk.scoring.wording import listed
 
 
 def judge_prompts(options: RunOptions) -> dict[str, str]:
