@@ -7,8 +7,8 @@ from django.db.models import F
 
 from agents.models.transcripts import MAX_COUNT
 from evalplatform.accounts.models import Project
+from evalplatform_sdk.lib.text import dollars
 from evalplatform_sdk.runtime.messages import Usage
-from evalplatform_sdk.stats.wording import dollars
 from evals.models import Execution, MonthlySpend
 from evals.models.spending import this_month
 from evals.models.tasks import Task

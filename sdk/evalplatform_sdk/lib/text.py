@@ -1,6 +1,7 @@
-"""Puts counts, lists and users' text into a sentence."""
+"""Puts numbers, lists and users' text into a sentence."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 
 def clipped(text: str, length: int = 120) -> str:
@@ -40,3 +41,9 @@ def one_line_ending(text: str, width: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(amount: float) -> str:
+    if amount >= 1 or amount == round(amount, 2):
+        return f"${amount:,.2f}"
+    return f"${Decimal(f'{amount:.3g}'):f}"

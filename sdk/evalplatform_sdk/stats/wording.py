@@ -1,9 +1,8 @@
 """A comparison in plain words, the same in a terminal, a pull request and the console."""
 
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 
-from evalplatform_sdk.lib.text import count, quote
+from evalplatform_sdk.lib.text import count, dollars, quote
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Group, MustPassFailure
 
 NOT_COMPARED = "It did not finish, so it was not compared with the baseline."
@@ -149,12 +148,6 @@ def _relative(change: float | None) -> str:
     if change is None:
         return ""
     return f"{change:+.0%}" if round(100 * change) else "0%"
-
-
-def dollars(amount: float) -> str:
-    if amount >= 1 or amount == round(amount, 2):
-        return f"${amount:,.2f}"
-    return f"${Decimal(f'{amount:.3g}'):f}"
 
 
 def _duration(milliseconds: float) -> str:

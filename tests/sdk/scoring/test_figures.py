@@ -1,6 +1,6 @@
 import pytest
 
-from evalplatform_sdk.stats.wording import dollars
+from evalplatform_sdk.lib.text import dollars
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from evalplatform_sdk.lib.text import dollars
 from evalplatform_sdk.scoring.protocol import CannotScore, Context, EvalFunction, Sample, Score
-from evalplatform_sdk.stats.wording import dollars
 
 
 class MaxLatency(EvalFunction):
