@@ -1,9 +1,10 @@
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 
 from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
-from evals.models import Execution
+from evals.cases.services.cases import update_case
+from evals.models import Execution, TestCase
 from tests.support import jobs
 from tests.support.api import Api, faulty_places
 from tests.support.factories import (
@@ -258,3 +259,19 @@ def test_more_than_twenty_runs_may_be_named(api, agent, replays, sets):
 
     assert len(api.post(sets, body)["task_agent_run_ids"]) == 21
     assert len(api.post(replays, body)["task_agent_run_ids"]) == 21
+
+
+@threaded
+def test_a_corrected_answer_decides_a_replay_and_a_rescore(api, agent, editor, replays, sets):
+    bad = TranscriptFactory(agent=agent, run=answered("At 9.", "wrong!"))
+    made = api.post(sets, {"name": "Kept", "task_agent_run_ids": [str(bad.pk)]}, expect=201)
+    before = replayed(api, replays, {"eval_set_id": made["id"]})
+    case = TestCase.objects.get()
+    corrected = case.value.model_copy(update={"expected": "At 9."})
+    update_case(actor=editor, test_case=case, case=corrected)
+
+    rescored = api.post(f"execution/{before['id']}/rescore", {}, 201)
+    after = replayed(api, replays, {"eval_set_id": made["id"]})
+
+    passed = dict(Execution.objects.values_list("pk", "pass_count"))
+    assert [passed[UUID(each["id"])] for each in (before, rescored, after)] == [0, 1, 1]
