@@ -28,12 +28,18 @@ class JudgeTask(Task):
     judge = models.ForeignKey(LanguageModel, models.PROTECT, related_name="+")
     frozen_judge = JsonField()
 
+    # The name of its page.
+    route: str
+
     class Meta:
         abstract = True
 
     @cached_property
     def endpoint(self) -> Endpoint:
         return Endpoint.model_validate(self.frozen_judge)
+
+    def get_absolute_url(self) -> str:
+        return reverse(self.route, args=[self.pk])
 
 
 class JudgeItem(TaskItem):
@@ -66,9 +72,6 @@ class JudgeTrial(JudgeTask):
     route = "judge-trial"
 
     objects = JudgeTrialQuerySet.as_manager()
-
-    def get_absolute_url(self) -> str:
-        return reverse(self.route, args=[self.pk])
 
 
 class TrialResultQuerySet(OfResultQuerySet["TrialResult"]):
@@ -120,9 +123,6 @@ class PairwiseJudgement(JudgeTask):
     route = "pairwise"
 
     objects = PairwiseJudgementQuerySet.as_manager()
-
-    def get_absolute_url(self) -> str:
-        return reverse(self.route, args=[self.pk])
 
 
 class JudgedPairQuerySet(ScopedQuerySet["JudgedPair"]):

@@ -83,6 +83,7 @@ def test_an_update_keeps_what_it_omits_and_null_clears(api, eval_run, judge):
 
 
 def test_editing_a_case_makes_a_version_and_a_stale_edit_is_refused(api):
+    api.post("case", CASES[1], expect=201)  # Its version must not be listed under the other case.
     path = f"case/{api.post('case', CASES[0], expect=201)['id']}"
     set_id = api.post("set", {"name": "Basics"})["id"]
 
