@@ -92,7 +92,9 @@ EDITS = {
 @pytest.mark.parametrize("route", EDITS)
 def test_two_edits_of_one_field_are_shown_to_whoever_saves_later(client, admin, project, route):
     admin.is_staff = True
+    admin.set_unusable_password()
     admin.save()
+    client.force_login(admin)
     arguments, name = EDITS[route]
     path = reverse(route, args=arguments(EvalRunFactory(project=project, created_by=admin)))
     first, second = form_at(client, path), form_at(client, path)
