@@ -33,7 +33,7 @@ def test_a_key_is_used_never_shown_kept_through_an_edit_and_erased_on_request(cl
     assert KEY not in page.text
 
     assert "$3.00 in, $15.00 out" in words(Form(page).send(input="3", output="15", test=""))
-    Form(page).send(forget="on", test="")
+    form_at(client, page.wsgi_request.path).send(forget="on", test="")
 
     sent = [request.headers.get("Authorization") for request in server.requests]
     assert sent == [f"Bearer {KEY}", f"Bearer {KEY}", None]

@@ -108,6 +108,18 @@ def test_two_edits_of_one_field_are_shown_to_whoever_saves_later(client, admin, 
     assert form_at(client, path)[name] == "222"
 
 
+def test_a_stale_sharing_form_gives_no_withdrawn_grant_back(client, admin, editor, project):
+    path = reverse("agent-sharing", args=[AgentFactory(project=project, created_by=admin).pk])
+    grant, mode = f"users-{editor.pk}", {"rights_mode": "public"}
+    form_at(client, path).send(mode | {grant: "write"})
+    first, second = form_at(client, path), form_at(client, path)
+    first.send(mode | {grant: ""})
+
+    page = second.send(mode)
+    assert f"{STALE}: {editor}." in words(page)
+    assert Form(page)[grant] == form_at(client, path)[grant] == ""
+
+
 def test_a_change_to_a_list_of_rows_is_caught(client, admin, project):
     eval_run = EvalRunFactory(project=project, created_by=admin)
     form = form_at(client, reverse("eval-run-edit", args=[eval_run.pk]))
