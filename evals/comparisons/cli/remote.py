@@ -1,6 +1,7 @@
 """Launches, follows and reads an execution on a server, for `--server`."""
 
 import json
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -11,6 +12,7 @@ import click
 
 from evalplatform.lib import dispatch
 from evalplatform.lib.downloads import BLOCK_BYTES, Download
+from evalplatform_sdk.client.server import Server, ServerAway
 from evalplatform_sdk.files.keys import assign_keys
 from evalplatform_sdk.files.results_writer import junit_of
 from evalplatform_sdk.files.suite import Suite
@@ -24,7 +26,6 @@ from evalplatform_sdk.stats.sides import Side, check_baseline
 from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
-from evals.executions.cli.server import Server, ServerAway
 from evals.executions.cli.verdict import FailedResult, first_cases
 from evals.models import Execution
 from evals.suites.services.apply import refuse_environment
@@ -33,6 +34,9 @@ POLL_SECONDS = 0.5
 # How long the server may be away, as for an upgrade, before we stop waiting for it.
 PATIENCE_SECONDS = 300
 FIGURES = Execution().figures()
+
+# It would log each retry before the execution's id, which scripts read first.
+logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 
 class Remote:

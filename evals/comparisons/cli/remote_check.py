@@ -9,6 +9,7 @@ import click
 from django.utils import timezone
 
 from evalplatform.lib import dispatch
+from evalplatform_sdk.client.server import Server, ServerAway
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Json
@@ -18,7 +19,6 @@ from evals.comparisons.cli import remote
 from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
-from evals.executions.cli.server import Server, ServerAway
 from evals.models import Check
 from evals.suites.services.apply import refuse_environment
 

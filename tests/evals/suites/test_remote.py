@@ -6,8 +6,8 @@ import signal
 
 import pytest
 
+from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.lib.errors import DomainError
-from evals.executions.cli.server import Server
 from tests.support.installation import Installation
 from tests.support.scripted import RESET, Reply, ScriptedServer, chat_reply, delayed, echo
 from tests.support.services import wait_until

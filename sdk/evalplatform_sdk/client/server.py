@@ -1,6 +1,5 @@
-"""The command line's connection to a server's REST API."""
+"""The connection to a server's REST API, for the SDK and the command line."""
 
-import logging
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,9 +16,6 @@ TOKEN_VARIABLE = "EVALPLATFORM_TOKEN"
 TIMEOUT_SECONDS = (10, 600)
 AWAY = (502, 503, 504)
 
-# It would log each retry before the execution's id, which scripts read first.
-logging.getLogger("urllib3").setLevel(logging.ERROR)
-
 
 class ServerAway(Refused):
     """The server is down or restarting."""
@@ -28,11 +24,11 @@ class ServerAway(Refused):
 class Server:
     """It acts in the project that the token belongs to."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, token: str | None = None) -> None:
         self.url = url.strip().rstrip("/").removesuffix("/api/v1")
         if not self.url.startswith(("http://", "https://")):
-            raise Invalid("--server takes a full address that starts with http:// or https://.")
-        self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
+            raise Invalid("Give the server's full address, starting with http:// or https://.")
+        self._token = (token or os.environ.get(TOKEN_VARIABLE, "")).strip()
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise Invalid(f"Set {TOKEN_VARIABLE} to an API token. Create one under Settings.")
         self._session = requests.Session()
@@ -87,7 +83,8 @@ class Server:
         except requests.RequestException as error:
             raise ServerAway(f"{self.url} cannot be reached: {_root_cause(error)}") from None
         if response.is_redirect:
-            raise Refused(f"{url} redirects to {response.headers['Location']}. Check --server.")
+            moved = response.headers["Location"]
+            raise Refused(f"{url} redirects to {moved}. Check the server's address.")
         if not response.ok:
             # While its database restarts, a server answers 500.
             raise (ServerAway if response.status_code >= 500 else Refused)(_explain(response))

@@ -1,0 +1,1 @@
+"""Talks to a team's server: reads its records, and uploads runs."""
