@@ -95,7 +95,7 @@ def decide(
     for pair in pairs:
         if _always_passed(pair):
             continue
-        case, more = _check_case(pair, again.get(pair.key, []), len(pairs), pair.key in accepted)
+        case, more = check_case(pair, again.get(pair.key, []), len(pairs), pair.key in accepted)
         if case.state != "steady":
             cases.append(case)
         if more:
@@ -155,7 +155,7 @@ def _reruns_by_case(
     }
 
 
-def _check_case(
+def check_case(
     pair: Pair, reruns: Sequence[Result], cases: int, accepted: bool
 ) -> tuple[CheckedCase, int]:
     """The case as it stands, and how many more runs it needs now."""
