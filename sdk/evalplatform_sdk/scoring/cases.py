@@ -28,6 +28,7 @@ class FunctionSpec(Value):
     # None leaves it to `require_all`, and then to the function.
     required: bool | None = None
     config: Json = Field(default_factory=dict)
+    digest: str = Field(default="", max_length=64, description="Of a scorer's code, once loaded.")
 
     @model_validator(mode="before")
     @classmethod

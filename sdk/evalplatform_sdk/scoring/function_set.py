@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from pydantic import AliasChoices
@@ -14,6 +14,7 @@ from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import EvalFunction
 from evalplatform_sdk.scoring.registry import lookup, suggest
+from evalplatform_sdk.scoring.user_functions import NotLoaded, loaded, user_name
 
 GUARD = FunctionSpec(id="forbidden_tools")
 SECRET_KEYS = ("headers", "secret_id")
@@ -44,7 +45,8 @@ class FunctionSet:
     def of(self, case: Case) -> list[Entry]:
         if not case.functions and not case.forbidden_tools:
             return self._common
-        extras = json.dumps([bool(case.forbidden_tools), [s.dump() for s in case.functions]])
+        own = [(spec.dump(), id(loaded(spec))) for spec in case.functions]
+        extras = json.dumps([bool(case.forbidden_tools), own])
         if extras not in self._by_extras:
             if len(self._by_extras) == CACHED_SETS:
                 self._by_extras.clear()
@@ -79,14 +81,14 @@ def build_entries(
 def _entry(spec: FunctionSpec, shared: Json, earlier: Sequence[Entry]) -> Entry:
     function = _configure(spec, shared)
     taken = {entry.key for entry in earlier}
-    key = base = spec.name or spec.id
+    key = base = spec.name or user_name(spec.id) or spec.id
     number = 1
     while key in taken:
         number += 1
         key = f"{base}_{number}"
     return Entry(
         id=spec.id,
-        name=spec.name or function.title or spec.id,
+        name=spec.name or function.title or base,
         key=key,
         required=function.required_by_default if spec.required is None else spec.required,
         config=_without_secrets(shared | spec.config),
@@ -95,7 +97,9 @@ def _entry(spec: FunctionSpec, shared: Json, earlier: Sequence[Entry]) -> Entry:
 
 
 def _configure(spec: FunctionSpec, shared: Json) -> EvalFunction:
-    kind = lookup(spec.id)
+    kind = loaded(spec) or lookup(spec.id)
+    if kind is NotLoaded:
+        return NotLoaded()
     keys = spellings(kind)
     for key in spec.config:
         if key not in keys:
@@ -109,7 +113,7 @@ def _configure(spec: FunctionSpec, shared: Json) -> EvalFunction:
         raise Invalid(f"{spec.id}: {error}", field=key) from None
 
 
-@cache
+@lru_cache(maxsize=256)
 def spellings(kind: type[EvalFunction]) -> dict[str, str]:
     """Every key that the function accepts, with the main spelling of each."""
     keys: dict[str, str] = {}

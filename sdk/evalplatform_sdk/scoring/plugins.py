@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.plain import ARGUMENTS, as_class
 from evalplatform_sdk.scoring.protocol import Context, EvalFunction, Sample, Score
 
 if TYPE_CHECKING:
@@ -31,8 +32,18 @@ def load(function_id: str) -> type[EvalFunction]:
     if isinstance(target, type) and issubclass(target, EvalFunction):
         return target
     if inspect.isfunction(target):
-        return _as_class(target)
+        return as_class(target, function_id) if _names_parts(target) else _as_class(target)
     raise Invalid(f"The entry point {function_id!r} is neither an EvalFunction nor a function.")
+
+
+def _names_parts(function: Callable[..., Any]) -> bool:
+    """Any other is called as `score(sample, context)`, whatever it calls those two."""
+    parameters = list(inspect.signature(function).parameters.values())
+    required = {p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD}
+    first_two = [p.name for p in parameters[:2]]
+    if not required <= set(ARGUMENTS) or first_two == ["sample", "context"]:
+        return False
+    return any(name in ARGUMENTS for name in first_two)
 
 
 def _as_class(function: Callable[[Sample, Context], Any]) -> type[EvalFunction]:

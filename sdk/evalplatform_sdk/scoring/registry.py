@@ -12,6 +12,7 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring import plugins
 from evalplatform_sdk.scoring.functions import budgets, judges, structure, text, tools, webhook
 from evalplatform_sdk.scoring.protocol import EvalFunction
+from evalplatform_sdk.scoring.user_functions import NotLoaded, user_name
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +49,8 @@ def lookup(function_id: str) -> type[EvalFunction]:
         return BUILT_IN[function_id]
     if function_id in plugins.installed():
         return plugins.load(function_id)
+    if user_name(function_id):
+        return NotLoaded
     hint = suggest(function_id, [*BUILT_IN, *plugins.installed()])
     raise Invalid(f"There is no eval function {function_id!r}. {hint}")
 

@@ -2,6 +2,8 @@
 
 import logging
 from dataclasses import replace
+from itertools import chain
+from statistics import fmean
 from typing import Any
 
 from evalplatform_sdk.lib.errors import Invalid
@@ -15,6 +17,7 @@ from evalplatform_sdk.scoring.aggregate import combine, reaches
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.function_set import Entry, FunctionSet
 from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.plain import PlainFunction
 from evalplatform_sdk.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
 from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
 from evalplatform_sdk.scoring.warnings import find_warnings
@@ -54,19 +57,21 @@ class Scorer:
             return CaseScore(outcome="error", failure=Failure(kind="function", message=str(error)))
 
         sample = Sample(case, run)
-        results: list[FunctionResult] = []
+        # For each function: its result, or one for each of its named scores.
+        groups: list[list[FunctionResult]] = []
         try:
             if any(entry.function.calls_out for entry in entries):
                 async with deadline(timeout):
-                    await self._apply_all(entries, sample, results)
+                    await self._apply_all(entries, sample, groups)
             else:
-                await self._apply_all(entries, sample, results)
+                await self._apply_all(entries, sample, groups)
         except TimeoutError:
-            late = entries[min(len(results), len(entries) - 1)]
-            results += [_result(entry, error="Out of time.") for entry in entries[len(results) :]]
+            late = entries[min(len(groups), len(entries) - 1)]
+            results = list(chain(*groups))
+            results += [_result(entry, error="Out of time.") for entry in entries[len(groups) :]]
             failure = Failure(kind="timeout", message=f"{late.key} did not finish in time.")
             return CaseScore(outcome="error", functions=results, failure=failure)
-        score = self._conclude(entries, results)
+        score = self._conclude(entries, groups)
         if score.failure:
             return score
         warnings = find_warnings(sample, entries, score, self._agent)
@@ -79,27 +84,30 @@ class Scorer:
         raise Invalid("The case has no eval function.")
 
     async def _apply_all(
-        self, entries: list[Entry], sample: Sample, results: list[FunctionResult]
+        self, entries: list[Entry], sample: Sample, groups: list[list[FunctionResult]]
     ) -> None:
         # Fills the caller's list, so that a timeout keeps what came before it.
         for entry in entries:
-            results.append(await self._apply(entry, sample))
+            groups.append(await self._apply(entry, sample))
 
-    async def _apply(self, entry: Entry, sample: Sample) -> FunctionResult:
+    async def _apply(self, entry: Entry, sample: Sample) -> list[FunctionResult]:
         try:
             if lack := entry.function.lacks(sample.case):
                 raise CannotScore(f"The case is missing {lack}.")
             context = replace(self._context, config=entry.config)
-            score = _as_score(await entry.function.score(sample, context))
+            scores = _by_entry(entry, await entry.function.score(sample, context))
         except Halt:
             raise
         except CannotScore as error:
-            return _result(entry, error.exchange, error=str(error) or "It could not finish.")
+            return [_result(entry, error.exchange, error=str(error) or "It could not finish.")]
         except CallFailed as error:
-            return _result(entry, error=str(error))
+            return [_result(entry, error=str(error))]
         except Exception as error:  # One broken function must not lose the case's other scores.
             logger.exception("Eval function %s raised", entry.id)
-            return _result(entry, error=clipped(f"{type(error).__name__}: {error}", 1000))
+            return [_result(entry, error=clipped(f"{type(error).__name__}: {error}", 1000))]
+        return [self._mark(each, score) for each, score in scores]
+
+    def _mark(self, entry: Entry, score: Score) -> FunctionResult:
         # Under SUM the bar may be above 100, which no function could reach alone.
         passed = reaches(score.value, min(self._options.case_bar, BEST))
         return _result(
@@ -111,22 +119,33 @@ class Scorer:
             verdict=score.verdict,
         )
 
-    def _conclude(self, entries: list[Entry], results: list[FunctionResult]) -> CaseScore:
+    def _conclude(self, entries: list[Entry], groups: list[list[FunctionResult]]) -> CaseScore:
+        results = list(chain(*groups))
         if errors := [f"{result.key}: {result.error}" for result in results if result.error]:
             failure = Failure(kind="function", message=" ".join(errors))
             return CaseScore(outcome="error", functions=results, failure=failure)
+        # A function counts once, however many scores it names.
+        scores = [fmean(result.score or 0 for result in group) for group in groups]
         # Leaving forbidden tools alone earns nothing: it would lift a wrong answer to 50.
         counted = [
-            result.score
-            for entry, result in zip(entries, results, strict=True)
-            if result.score is not None
-            and not (entry.implicit and result.score == BEST and len(entries) > 1)
+            value
+            for entry, value in zip(entries, scores, strict=True)
+            if not (entry.implicit and value == BEST and len(entries) > 1)
         ]
         score = combine(counted, self._options.scoring_method)
         passed = reaches(score, self._options.case_bar) and all(
             result.passed for result in results if result.required
         )
         return CaseScore(outcome="pass" if passed else "fail", score=score, functions=results)
+
+
+def _by_entry(entry: Entry, returned: Any) -> list[tuple[Entry, Score]]:
+    if not (isinstance(returned, dict) and isinstance(entry.function, PlainFunction)):
+        return [(entry, _as_score(returned))]
+    return [
+        (entry._replace(key=f"{entry.key}.{name}", name=f"{entry.name}.{name}"), score)
+        for name, score in returned.items()
+    ]
 
 
 def _as_score(returned: Any) -> Score:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
 from evalplatform_sdk.scoring.function_set import Entry
+from evalplatform_sdk.scoring.plain import PlainFunction
 from evalplatform_sdk.scoring.protocol import Sample
 from evalplatform_sdk.scoring.results import CaseScore
 
@@ -47,6 +48,10 @@ KINDS = {
     "unchecked_tools": Kind(
         "had expected tool calls that no function checked", "Add the `tool_calls` function."
     ),
+    "unscaled": Kind(
+        "had a score of at most 1 out of 100",
+        "If the scorer's best is 1, declare it with `@scorer(scale=1)`, or `scale` in its config.",
+    ),
 }
 
 
@@ -61,6 +66,7 @@ def find_warnings(
         "unsent_messages": _ends_unsent(sample) or _history_unsent(sample, agent),
         "placeholder": _has_placeholder(sample, agent),
         "unchecked_tools": _tools_unchecked(sample, entries),
+        "unscaled": _looks_unscaled(entries, score),
     }
     return [kind for kind in KINDS if found[kind]]
 
@@ -114,8 +120,20 @@ def _tools_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
     # A case that was made from a transcript lists its calls unasked.
     if not sample.case.expected_tools or sample.case.reference:
         return False
-    # A webhook or a plugin may check them.
-    return not any(
-        entry.id == "tool_calls" or (entry.function.calls_out and not entry.function.llm)
+    return not any(map(_may_check_tools, entries))
+
+
+def _may_check_tools(entry: Entry) -> bool:
+    if isinstance(entry.function, PlainFunction):
+        return bool(entry.function.wanted.keys() & {"tool_calls", "sample"})
+    # A webhook or a plugin may.
+    return entry.id == "tool_calls" or (entry.function.calls_out and not entry.function.llm)
+
+
+def _looks_unscaled(entries: Sequence[Entry], score: CaseScore) -> bool:
+    undeclared = {
+        entry.id
         for entry in entries
-    )
+        if isinstance(entry.function, PlainFunction) and entry.function.scale is None
+    }
+    return any(each.id in undeclared and 0 < (each.score or 0) <= 1 for each in score.functions)

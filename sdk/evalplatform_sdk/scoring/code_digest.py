@@ -1,0 +1,105 @@
+"""A hash of a scorer's code, which tells that it was edited since a baseline."""
+
+import ast
+import inspect
+import re
+import textwrap
+from collections.abc import Iterator
+from functools import partial
+from types import CodeType, FunctionType
+from typing import Any
+
+from evalplatform_sdk.lib.values import digest
+
+
+def code_digest(scorer: Any) -> str:
+    """Covers the constants, functions and classes of its own module that it uses.
+
+    Comments, layout and the rest of its file are left out, so that they raise no false alarm.
+    """
+    root = scorer
+    while isinstance(root, partial):
+        root = root.func
+    described = _Describer(getattr(root, "__module__", "")).describe(scorer)
+    return digest([described, getattr(scorer, "score_scale", None)])[:16]
+
+
+class _Describer:
+    def __init__(self, module: str) -> None:
+        self._module = module
+        # Holds each value, so that no other takes its id.
+        self._seen: dict[int, Any] = {}
+
+    def describe(self, value: Any) -> Any:
+        match value:
+            case None | str() | bytes() | int() | float():
+                return repr(value)
+            case re.Pattern():
+                return [repr(value.pattern), value.flags]
+            case set() | frozenset():
+                return sorted(str(_Describer(self._module).describe(item)) for item in value)
+        if id(value) in self._seen:
+            return "seen"
+        self._seen[id(value)] = value
+        return [self.describe(part) for part in self._parts(value)]
+
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, list | tuple):
+            return list(value)
+        if isinstance(value, dict):
+            return list(value.items())
+        if isinstance(value, partial):
+            return [value.func, value.args, value.keywords]
+        if inspect.ismethod(value):
+            return [value.__func__, value.__self__]
+        if getattr(value, "__module__", None) != self._module:
+            return []
+        if isinstance(value, FunctionType):
+            return _function_parts(value)
+        if isinstance(value, type):
+            return _class_parts(value)
+        return [type(value), getattr(value, "__dict__", None)]
+
+
+def _function_parts(function: FunctionType) -> list[Any]:
+    code = list(_nested(function.__code__))
+    names = sorted({name for each in code for name in each.co_names if not name.startswith("__")})
+    return [
+        # A lambda's source is its whole line, and a prompt keeps none.
+        (function.__name__ != "<lambda>" and _source(function.__code__)) or _compiled(code),
+        [function.__globals__[name] for name in names if name in function.__globals__],
+        inspect.getclosurevars(function).nonlocals,
+        function.__defaults__,
+        function.__kwdefaults__,
+    ]
+
+
+def _class_parts(kind: type) -> list[Any]:
+    members = [
+        getattr(member, "__func__", None) or getattr(member, "fget", member)
+        for name, member in vars(kind).items()
+        if not name.startswith(("__", "_abc")) or inspect.isfunction(member)
+    ]
+    defaults = {name: field.default for name, field in getattr(kind, "model_fields", {}).items()}
+    return [members, defaults, kind.__bases__]
+
+
+def _source(code: CodeType) -> str:
+    try:
+        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(code))))
+    except (OSError, SyntaxError):
+        return ""
+
+
+def _compiled(code: list[CodeType]) -> list[Any]:
+    return [
+        [each.co_code, each.co_names, [c for c in each.co_consts if not isinstance(c, CodeType)]]
+        for each in code
+    ]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
