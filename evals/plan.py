@@ -5,9 +5,10 @@ Editing an agent or an eval run tomorrow must not change what today's score mean
 
 from typing import Literal
 
-from evalplatform_sdk.lib.values import Value, digest
+from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.runtime.specs import AgentSpec, Endpoint
+from evalplatform_sdk.scoring.digests import scoring_digests
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.stats.sequential import StopRule
 
@@ -62,19 +63,4 @@ class Plan(Value):
 
     @property
     def scoring_digests(self) -> dict[str, str]:
-        """Of all that turns an answer into an outcome. A comparison warns where they differ."""
-        options = self.options
-        functions = [
-            # A secret's id differs between installations, and says nothing of how a case is scored.
-            [spec.id, spec.required, options.config | spec.config | {"secret_id": ""}]
-            for spec in options.functions
-        ]
-        # With one function it changes no outcome, so a baseline from without it still matches.
-        if options.require_all and (len(functions) > 1 or self.has_case_functions):
-            functions.append(["require_all"])
-        parts = {
-            "functions": sorted(map(digest, functions)),
-            "judge": self.judge and self.judge.name,
-            "thresholds": [options.scoring_method, float(options.case_bar)],
-        }
-        return {part: digest(value)[:12] for part, value in parts.items()}
+        return scoring_digests(self.options, self.judge, self.has_case_functions)

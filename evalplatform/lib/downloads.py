@@ -8,7 +8,7 @@ from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
-from evalplatform.lib.atomic_write import atomic_write
+from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import Invalid
 
 CONTENT_TYPES = {
@@ -41,12 +41,7 @@ class Download:
         )
 
     def save(self, path: Path | str) -> None:
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(Path(path)) as file:
-                file.writelines(self.chunks)
-        except OSError as error:
-            raise Invalid(f"{path} cannot be written: {error.strerror}.") from None
+        save_file(path, self.chunks)
 
     def blocks(self) -> Iterator[bytes]:
         """The chunks joined, since a server pays for each write."""

@@ -3,7 +3,7 @@
 import secrets
 from pathlib import Path
 
-from evalplatform.lib.atomic_write import atomic_write
+from evalplatform_sdk.lib.atomic_write import atomic_write
 
 
 def read_keys(path: Path) -> list[str]:

@@ -1,6 +1,7 @@
 """Background work, and where it may connect."""
 
 from evalplatform.settings import environment as env
+from evalplatform_sdk.lib.network import LOCAL_NETWORKS
 
 _REDIS_URL = env.text(
     "REDIS_URL",
@@ -85,7 +86,6 @@ LOCAL_EMBEDDINGS = env.flag(
     about="Embed with MiniLM in projects that have no endpoint.",
 )
 
-LOCAL_NETWORKS = "127.0.0.0/8,::1/128,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7"
 OUTBOUND_ALLOW = env.text(
     "OUTBOUND_ALLOW",
     env.ByMode(embedded=LOCAL_NETWORKS, team=""),

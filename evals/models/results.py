@@ -9,7 +9,7 @@ from agents.models import Transcript
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import JsonField
 from evalplatform.lib.models import Record
-from evalplatform_sdk.scoring.warnings import result_warnings
+from evalplatform_sdk.scoring.reasons import result_reason
 from evals.models.cases import CaseVersion, TestCase, follows_its_source
 from evals.models.executions import Execution
 
@@ -137,12 +137,7 @@ class JobResult(Record):
 
     @property
     def reason(self) -> str:
-        """The error, else its warnings and what the functions that failed, or else all, said."""
-        if self.error:
-            return str(self.error["message"])
-        short = [entry for entry in self.functions if not entry.get("passed")]
-        reasons = dict.fromkeys(entry.get("reason", "") for entry in short or self.functions)
-        return " ".join([*result_warnings(self.warnings), *reasons]).strip()
+        return result_reason(self.error, self.functions, self.warnings)
 
 
 def transcripts_of_visible_results(actor: User) -> Q:

@@ -12,8 +12,8 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from pydantic import BaseModel
 
-from evalplatform.lib.atomic_write import atomic_write
 from evalplatform.lib.batches import batches
+from evalplatform_sdk.lib.atomic_write import atomic_write
 from evalplatform_sdk.lib.errors import Invalid
 
 FORMAT = 1

@@ -3,11 +3,10 @@
 import click
 
 from agents.services.revisions import activate_revision
+from evalplatform_sdk.stats.verdict import HEADLINES, counts
 from evalplatform_sdk.stats.wording import percent
 from evals.demo.stage import Stage
 from evals.demo.steps.agent import ACTIVE, CANDIDATE, REVISIONS
-from evals.executions.cli.progress import counts
-from evals.executions.cli.verdict import HEADLINES
 from evals.executions.services.launch import launch
 from evals.models import Execution, Release
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import click
 
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.verdict import counts, ended_count
 
 LOG_SECONDS = 10
 
@@ -50,15 +51,3 @@ def _log_lines() -> Show:
             click.echo(f"{done}: {counts(figures)}", err=True)
 
     return show
-
-
-def ended_count(figures: Json) -> int:
-    return int(figures["pass_count"] + figures["fail_count"] + figures["error_count"])
-
-
-def counts(figures: Json) -> str:
-    errors = figures["error_count"]
-    return (
-        f"{figures['pass_count']:,} passed, {figures['fail_count']:,} failed, "
-        f"{errors:,} error{'' if errors == 1 else 's'}"
-    )

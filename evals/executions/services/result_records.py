@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from evalplatform.lib.large_rows import large_rows
-from evalplatform_sdk.files.set_writer import shown_input
+from evalplatform_sdk.files.result_record import result_record
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.scoring.cases import Case
-from evals.models import Execution, JobResult
+from evals.models import Execution
 from evals.models.results import JobResultQuerySet
 
 # Read as plain values: model instances refer to each other, and would wait for the collector.
@@ -46,37 +46,11 @@ def function_keys(results: JobResultQuerySet) -> list[str]:
 
 
 def _record(row: Json, instruction: bool) -> Json:
-    case = Case.model_validate(row["version__content"])
-    run = Run.model_validate(row["transcript__content"] or {"messages": []})
-    error = row["error"] or {}
-    return {
-        "case": row["case__key"],
-        "repeat": row["repeat"],
-        "input": shown_input(case),
-        "expected": case.expected,
-        "output": run.output if row["transcript__content"] else None,
-        "outcome": row["outcome"] or None,
-        "score": row["score"],
-        "error": error.get("message"),
-        "error_kind": error.get("kind"),
-        "reason": JobResult(**{key: row[key] for key in ("error", "functions", "warnings")}).reason,
-        "warnings": row["warnings"],
-        "name": case.name,
-        "tags": case.tags,
+    case = Case.model_validate(row["version__content"] | {"key": row["case__key"]})
+    run = Run.model_validate(content) if (content := row["transcript__content"]) else None
+    record = result_record(case, row["repeat"], run, row | {"failure": row["error"]}, instruction)
+    return record | {
         "must_pass": row["must_pass"],
-        "metadata": case.metadata,
-        "tool_calls": [{"name": c.name, "arguments": c.arguments} for c in run.tool_calls],
-        "messages": [m.dump() for m in run.messages if instruction or m.role != "system"],
-        "context": run.context,
-        "functions": {entry["key"]: _mark(entry) for entry in row["functions"]},
-        "cost": run.cost,
-        "tokens": run.usage.total_tokens if run.usage else None,
-        "duration_ms": run.duration_ms,
         "result": str(row["pk"]),
         "fingerprint": row["version__fingerprint"],
     }
-
-
-def _mark(entry: Json) -> Json:
-    reason = entry.get("error") or entry.get("reason", "")
-    return {"score": entry.get("score"), "passed": entry.get("passed"), "reason": reason}

@@ -7,6 +7,8 @@ from typing import Self
 from evalplatform_sdk.lib.errors import Invalid
 
 ALLOW_VARIABLE = "EVALPLATFORM_OUTBOUND_ALLOW"
+# What is allowed on a user's own machine, unless that variable says otherwise.
+LOCAL_NETWORKS = "127.0.0.0/8,::1/128,10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,fc00::/7"
 NAT64 = IPv6Network("64:ff9b::/96")
 
 

@@ -1,12 +1,16 @@
 """What a check does around `decide`, wherever its cases run."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision
+from evalplatform_sdk.lib.text import count, listed, one_line
+from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, is_guarded
 from evalplatform_sdk.stats.pairing import Result, by_case, same_test
 from evalplatform_sdk.stats.sides import SCORED_DIFFERENTLY, Side, check_baseline
+from evalplatform_sdk.stats.verdict import counts
 
 # How often a broken case is run on the baseline.
 CONFIRMING_RUNS = 3
@@ -65,3 +69,26 @@ def failing(results: Iterable[Result], keys: Sequence[str]) -> list[str]:
     """Those of these cases that failed most of their runs."""
     cases = by_case(results)
     return [key for key in keys if key in cases and 2 * cases[key].fails > len(cases[key].results)]
+
+
+def unscored(side: Side) -> str:
+    """Why it cannot be recorded as a baseline, if it cannot."""
+    keys = [one_line(key, 60) for key, case in by_case(side.results).items() if not case.tally[1]]
+    return (
+        f"every run of {count(len(keys), 'case')} ended in an error: {listed(keys)}."
+        if keys
+        else ""
+    )
+
+
+def describe_recording(side: Side, figures: Json, path: Path | str) -> str:
+    cases = by_case(side.results).values()
+    guarded = sum(is_guarded(case.tally) for case in cases)
+    sentences = [
+        f"Recorded {count(len(side.results), 'run')} of {count(len(cases), 'case')} in {path}: "
+        f"{counts(figures)}.",
+        f"A check can tell a break in the {count(guarded, 'case')} that passed reliably.",
+    ]
+    if figures["verdict"] == "failed":
+        sentences.append(f"It would hold this very agent: {one_line(figures['reason'], 500)}")
+    return " ".join(sentences)

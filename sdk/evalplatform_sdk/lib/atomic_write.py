@@ -3,11 +3,23 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
+
+from evalplatform_sdk.lib.errors import Invalid
+
+
+def save_file(path: Path | str, chunks: Iterable[bytes]) -> None:
+    """To a path that a user named."""
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(Path(path)) as file:
+            file.writelines(chunks)
+    except OSError as error:
+        raise Invalid(f"{path} cannot be written: {error.strerror}.") from None
 
 
 @contextmanager
