@@ -26,6 +26,8 @@ class Plan(Value):
     directory: str = ""
     # Whether any case brings functions of its own.
     has_case_functions: bool = False
+    # Whether any function is in the user's own code.
+    has_user_code: bool = False
     stop_rule: StopRule | None = None
 
     @property
@@ -59,7 +61,8 @@ class Plan(Value):
     @property
     def needs_environment(self) -> bool:
         runs_program = self.calls_agent and self.agent.runs_program
-        return runs_program or any(endpoint.api_key_env for endpoint in self.endpoints)
+        reads_key = any(endpoint.api_key_env for endpoint in self.endpoints)
+        return runs_program or reads_key or self.has_user_code
 
     @property
     def scoring_digests(self) -> dict[str, str]:

@@ -3,7 +3,7 @@ agent:
   name: langgraph-support
   kind: command
   # -E keeps another environment's PYTHONPATH out of this one.
-  run: [.venv/bin/python, -E, glue.py]
+  run: [.venv/bin/python, -E, -m, evalplatform_sdk, "support_agent:answer"]
   safe_to_retry: true
 cases: ../cases.yaml
 functions:

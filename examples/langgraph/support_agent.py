@@ -1,8 +1,10 @@
-"""An ordinary LangGraph agent. It knows nothing of evalplatform."""
+"""An ordinary LangGraph agent, and the function that evalplatform calls."""
 
 import os
+from typing import Any
 
-from langchain_core.messages import SystemMessage
+from langchain_core.callbacks import UsageMetadataCallbackHandler
+from langchain_core.messages import SystemMessage, convert_to_openai_messages
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.graph import START, MessagesState, StateGraph
@@ -39,3 +41,13 @@ builder.add_edge(START, "think")
 builder.add_conditional_edges("think", tools_condition)
 builder.add_edge("tools", "think")
 graph = builder.compile()
+
+
+def answer(messages: list[dict[str, Any]]) -> dict[str, Any]:
+    counter = UsageMetadataCallbackHandler()
+    state = graph.invoke({"messages": messages}, {"callbacks": [counter]})
+    usage = {
+        key: sum(counts[key] for counts in counter.usage_metadata.values())
+        for key in ("input_tokens", "output_tokens")
+    }
+    return {"messages": convert_to_openai_messages(state["messages"]), "usage": usage}

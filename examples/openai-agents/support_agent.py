@@ -1,13 +1,15 @@
-"""An ordinary OpenAI Agents SDK agent. It knows nothing of evalplatform."""
+"""An ordinary OpenAI Agents SDK agent, and the function that evalplatform calls."""
 
 import os
+from typing import Any
 
-from agents import Agent, function_tool, set_default_openai_api
+from agents import Agent, Runner, function_tool, set_default_openai_api, set_tracing_disabled
 
 ORDERS = {"1001": "shipped, arriving on Thursday", "1005": "delivered, $64"}
 
 # Most servers other than OpenAI's, the stand-in among them, speak only Chat Completions.
 set_default_openai_api("chat_completions")
+set_tracing_disabled(True)  # Or the SDK uploads every case to OpenAI.
 
 
 @function_tool
@@ -28,3 +30,16 @@ agent = Agent(
     model=os.environ.get("MODEL", "gpt-4.1-mini"),
     tools=[look_up_order, refund_order],
 )
+
+
+async def answer(messages: list[dict[str, Any]]) -> dict[str, Any]:
+    # The SDK takes earlier tool calls in another form, so the history is what was said aloud.
+    history = [
+        {"role": message["role"], "content": message["content"]}
+        for message in messages
+        if message["content"] and message["role"] != "tool"
+    ]
+    result = await Runner.run(agent, history)
+    spent = result.context_wrapper.usage
+    usage = {"input_tokens": spent.input_tokens, "output_tokens": spent.output_tokens}
+    return {"messages": result.to_input_list(), "usage": usage}

@@ -8,7 +8,13 @@ import pytest
 
 from tests.support.installation import ROOT
 
-FRAMEWORKS = ["langgraph", "openai-agents"]
+FRAMEWORKS = ["langgraph", "openai-agents", "pydantic-ai"]
+OFFLINE = {
+    "OPENAI_API_KEY": "unused",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+}
+TRANSCRIPTS = "SELECT id, content FROM agents_transcript"
 
 
 @pytest.fixture
@@ -29,13 +35,17 @@ def replace_in(path, old, new):
 
 
 def build_environment(folder):
+    """One for all the frameworks, which share most of their packages."""
     python = folder / ".venv/bin/python"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / ".venv"], check=True)
     if uv := shutil.which("uv"):
         install = [uv, "pip", "install", "--python", python]
     else:
         install = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
-    subprocess.run([*install, "-q", "-r", folder / "requirements.txt"], cwd=folder, check=True)
+    for framework in FRAMEWORKS:
+        install += ["-r", folder / framework / "requirements.txt"]
+        (folder / framework / ".venv").symlink_to(folder / ".venv")
+    subprocess.run([*install, "-q", ROOT / "sdk"], cwd=folder, check=True)
 
 
 def test_the_first_suite_passes_until_its_marked_check_is_taken_out(embedded, examples):
@@ -52,23 +62,23 @@ def test_the_chat_suite_passes_on_the_stand_in(embedded, examples, stand_in):
 
 
 @pytest.mark.skipif(os.environ.get("RUN_EXAMPLES") != "1", reason="Set RUN_EXAMPLES=1 to install.")
-@pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_a_frameworks_agent_is_evaluated_with_its_tool_calls(
-    embedded, examples, stand_in, framework
+def test_each_frameworks_agent_is_evaluated_with_its_tool_calls_and_tokens(
+    embedded, examples, stand_in, subtests
 ):
-    build_environment(examples / framework)
-    figures = embedded.json(
-        "run",
-        examples / framework / "suite.yaml",
-        check=0,
-        OPENAI_BASE_URL=stand_in.url,
-        OPENAI_API_BASE=stand_in.url,
-        OPENAI_API_KEY="unused",
-        OPENAI_AGENTS_DISABLE_TRACING="1",
-    )
-    assert (figures["pass_count"], stand_in.stats["requests"]) == (4, 10)
-    assert figures["tokens"] > 0
-    runs = [json.loads(run) for (run,) in embedded.query("SELECT content FROM agents_transcript")]
-    results = [m["content"] for run in runs for m in run["messages"] if m["role"] == "tool"]
-    assert len(results) == 5
-    assert "Refunded 1005." in results
+    build_environment(examples)
+    seen = set()
+    for framework in FRAMEWORKS:
+        with subtests.test(framework):
+            suite = examples / framework / "suite.yaml"
+            replace_in(suite, "concurrency: 2", "concurrency: 1")  # Imports cost the most.
+            requests = stand_in.stats["requests"]
+            environment = {"OPENAI_BASE_URL": stand_in.url, "OPENAI_API_BASE": stand_in.url}
+            figures = embedded.json("run", suite, check=0, **environment, **OFFLINE)
+            assert (figures["pass_count"], stand_in.stats["requests"] - requests) == (4, 10)
+            assert figures["tokens"] > 0
+            new = set(embedded.query(TRANSCRIPTS)) - seen
+            seen |= new
+            runs = [json.loads(run) for _, run in new]
+            results = [m["content"] for run in runs for m in run["messages"] if m["role"] == "tool"]
+            assert len(results) == 5
+            assert "Refunded 1005." in results

@@ -44,7 +44,9 @@ def start(
         require_visible(actor, judge, project)
     if not (judge := choose_judge(project, judge, execution.judge)):
         raise Refused("There is no judge. Name one, or give the project a default judge.")
-    judged_only = execution.plan.model_copy(update={"judge": judge.endpoint, "answers": "saved"})
+    judged_only = execution.plan.model_copy(
+        update={"judge": judge.endpoint, "answers": "saved", "has_user_code": False}
+    )
     require_prices(judged_only, project.monthly_max_cost)
     terms = terms | {
         "project": project,

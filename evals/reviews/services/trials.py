@@ -22,6 +22,7 @@ from evalplatform_sdk.scoring.judging.swap import (
     position_of,
     with_prompt,
 )
+from evalplatform_sdk.scoring.user_functions import ONLY_LOCAL
 from evalplatform_sdk.stats.agreement import Agreement
 from evalplatform_sdk.stats.judge_reports import AgreementFigures, Contest, TrialReport
 from evalplatform_sdk.stats.paired import SIGNIFICANCE, mcnemar
@@ -60,7 +61,10 @@ def try_judge(
     if not results:
         raise Conflict("No result has a pass or fail review to try a judge on. Review a sample.")
     cases = {r.case_id: r.version.value.model_copy(update={"key": r.case.key}) for r in results}
-    if not check_cases(with_prompt(options, function, prompt), cases.values()).judge:
+    needs = check_cases(with_prompt(options, function, prompt), cases.values())
+    if needs.user_code:
+        raise Refused(f"{ONLY_LOCAL}, so this execution cannot be scored again here.")
+    if not needs.judge:
         raise Refused("No function of this execution asks a judge.")
     return start(
         JudgeTrial,

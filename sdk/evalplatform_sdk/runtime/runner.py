@@ -66,6 +66,11 @@ class Runtime:
         self._models: list[tuple[Endpoint, ModelClient]] = []
         self._pools: dict[tuple[str, ...], ProcessPool] = {}
 
+    @property
+    def directory(self) -> Path | None:
+        """Where the user's programs and scorers are. A server has none, since it runs neither."""
+        return None if self._environ is None else self._cwd or Path()
+
     async def __aenter__(self) -> Self:
         return self
 

@@ -11,12 +11,15 @@ from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.function_set import FunctionSet, build_entries
 from evalplatform_sdk.scoring.functions.budgets import MaxCost
 from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.user_functions import user_name
 
 
 class Needs(NamedTuple):
     judge: bool
     # A function reads what the agent's run cost.
     cost: bool = False
+    # A function is in the user's own code, which a server does not run.
+    user_code: bool = False
 
 
 def check_specs(specs: Iterable[FunctionSpec], config: Json) -> Needs:
@@ -27,7 +30,7 @@ def check_specs(specs: Iterable[FunctionSpec], config: Json) -> Needs:
 def check_cases(options: RunOptions, cases: Iterable[Case]) -> Needs:
     """Refuse cases that cannot be scored, naming them."""
     function_set = FunctionSet(options)
-    judge = cost = False
+    judge = cost = user_code = False
     unscored: list[str] = []
     lacking: dict[tuple[str, str], list[str]] = defaultdict(list)
     for number, case in enumerate(cases, 1):
@@ -41,6 +44,7 @@ def check_cases(options: RunOptions, cases: Iterable[Case]) -> Needs:
         for entry in entries:
             judge = judge or entry.function.llm
             cost = cost or isinstance(entry.function, MaxCost)
+            user_code = user_code or bool(user_name(entry.id))
             if lack := entry.function.lacks(case):
                 lacking[entry.key, lack].append(label)
     if unscored:
@@ -52,7 +56,7 @@ def check_cases(options: RunOptions, cases: Iterable[Case]) -> Needs:
             for (key, lack), labels in list(lacking.items())[:5]
         ]
         raise Invalid(" ".join(faults), field="cases")
-    return Needs(judge=judge, cost=cost)
+    return Needs(judge=judge, cost=cost, user_code=user_code)
 
 
 def _named(labels: list[str]) -> str:

@@ -5,11 +5,16 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
 from evalplatform_sdk.lib.values import digest
+
+MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "setdefault", "update"}
+# A key differs between machines, and says nothing of how a case is scored.
+KEY_NAME = re.compile(r"(api_?key|token|secret|password)$", re.IGNORECASE)
 
 
 def code_digest(scorer: Any) -> str:
@@ -63,15 +68,36 @@ class _Describer:
 
 def _function_parts(function: FunctionType) -> list[Any]:
     code = list(_nested(function.__code__))
-    names = sorted({name for each in code for name in each.co_names if not name.startswith("__")})
+    names = {name for each in code for name in each.co_names if not name.startswith("__")}
+    used = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It has no value yet.
+            used[name] = cell.cell_contents
+    # A lambda's source is its whole line, and a function typed at a prompt has none.
+    tree = None if function.__name__ == "<lambda>" else _parsed(function.__code__)
+    state = set(_changed_names(tree)) if tree else set()
     return [
-        # A lambda's source is its whole line, and a prompt keeps none.
-        (function.__name__ != "<lambda>" and _source(function.__code__)) or _compiled(code),
-        [function.__globals__[name] for name in names if name in function.__globals__],
-        inspect.getclosurevars(function).nonlocals,
+        ast.unparse(tree) if tree else _compiled(code),
+        [used[name] for name in sorted(used.keys() - state) if not _is_key(name, used[name])],
         function.__defaults__,
         function.__kwdefaults__,
     ]
+
+
+def _changed_names(tree: ast.AST) -> Iterator[str]:
+    """What a function changes, such as a cache or a count, is its state and not its code."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names) | ast.Nonlocal(names):
+                yield from names
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                yield name
+            case ast.Attribute(ast.Name(name), method) if method in MUTATORS:
+                yield name
+
+
+def _is_key(name: str, value: Any) -> bool:
+    return isinstance(value, str) and bool(KEY_NAME.search(name))
 
 
 def _class_parts(kind: type) -> list[Any]:
@@ -84,11 +110,11 @@ def _class_parts(kind: type) -> list[Any]:
     return [members, defaults, kind.__bases__]
 
 
-def _source(code: CodeType) -> str:
+def _parsed(code: CodeType) -> ast.AST | None:
     try:
-        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(code))))
+        return ast.parse(textwrap.dedent(inspect.getsource(code)))
     except (OSError, SyntaxError):
-        return ""
+        return None
 
 
 def _compiled(code: list[CodeType]) -> list[Any]:

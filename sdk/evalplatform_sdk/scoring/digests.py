@@ -10,8 +10,9 @@ def scoring_digests(
 ) -> dict[str, str]:
     """Of all that turns an answer into an outcome. A comparison warns where they differ."""
     functions = [
+        # A scorer is its code, whether a suite named its file or the SDK was handed it.
         # A secret's id differs between installations, and says nothing of how a case is scored.
-        [spec.id, spec.required, options.config | spec.config | {"secret_id": ""}]
+        [spec.digest or spec.id, spec.required, options.config | spec.config | {"secret_id": ""}]
         for spec in options.functions
     ]
     # With one function it changes no outcome, so a baseline from without it still matches.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import AliasChoices
@@ -14,7 +15,7 @@ from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import EvalFunction
 from evalplatform_sdk.scoring.registry import lookup, suggest
-from evalplatform_sdk.scoring.user_functions import NotLoaded, loaded, user_name
+from evalplatform_sdk.scoring.user_functions import NotLoaded, loaded, reload, user_name
 
 GUARD = FunctionSpec(id="forbidden_tools")
 SECRET_KEYS = ("headers", "secret_id")
@@ -36,7 +37,9 @@ class Entry(NamedTuple):
 class FunctionSet:
     """An eval run's functions, then a case's own, then the check of its forbidden tools."""
 
-    def __init__(self, options: RunOptions) -> None:
+    def __init__(self, options: RunOptions, folder: Path | None = None) -> None:
+        """With a `folder`, it loads the scorers' files that are named."""
+        self._folder = folder
         self._shared = options.config
         self._require_all = options.require_all
         self._common = self._build(options.functions)
@@ -60,6 +63,8 @@ class FunctionSet:
         return entries
 
     def _build(self, specs: Iterable[FunctionSpec], after: Sequence[Entry] = ()) -> list[Entry]:
+        if folder := self._folder:
+            specs = (reload(spec, folder) for spec in specs)
         if self._require_all:
             specs = (s.model_copy(update={"required": s.required is not False}) for s in specs)
         return build_entries(specs, self._shared, after)

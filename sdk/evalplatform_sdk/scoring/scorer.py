@@ -46,6 +46,8 @@ class Scorer:
             return any(entry.function.calls_out for entry in self._entries(case))
         except Invalid:
             return False
+        except Halt:  # Scoring will raise it again, and the answer should be saved by then.
+            return True
 
     async def score(self, case: Case, run: Run, *, timeout: float) -> CaseScore:
         """Every fault becomes an error outcome, except `Halt`, which is the whole execution's."""
@@ -78,7 +80,9 @@ class Scorer:
         return score.model_copy(update={"warnings": warnings})
 
     def _entries(self, case: Case) -> list[Entry]:
-        self._function_set = self._function_set or FunctionSet(self._options)
+        if self._function_set is None:
+            folder = self._context.runtime and self._context.runtime.directory
+            self._function_set = FunctionSet(self._options, folder)
         if entries := self._function_set.of(case):
             return entries
         raise Invalid("The case has no eval function.")

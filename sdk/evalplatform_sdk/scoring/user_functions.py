@@ -19,7 +19,8 @@ from evalplatform_sdk.lib.calls import user_traceback
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.lib.values import digest
-from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.code_digest import code_digest
 from evalplatform_sdk.scoring.plain import as_class
 from evalplatform_sdk.scoring.protocol import CannotScore, Context, EvalFunction, Sample, Score
@@ -85,6 +86,29 @@ def load_function(item: FunctionLike, folder: Path | str = ".") -> FunctionSpec:
     function, code = _from_file(path, source, found["name"])
     _from_files[spec.id, code] = function
     return LoadedSpec(**dict(spec) | {"digest": code}, function=function)
+
+
+def reload(spec: FunctionSpec, folder: Path) -> FunctionSpec:
+    """For a stored spec, as when an execution is resumed. Its scorer must be as it was."""
+    if not user_name(spec.id) or loaded(spec):
+        return spec
+    try:
+        now = load_function(spec, folder)
+    except Invalid as error:
+        raise Halt(str(error)) from None
+    if spec.digest and now.digest != spec.digest:
+        raise Halt(f"{spec.id} was edited after this run began. Undo that, or start a new run.")
+    return now
+
+
+def load_case_functions(case: Case, folder: Path | str = ".") -> Case:
+    """The case, with the scorers that it names itself."""
+    if not any(user_name(spec.id) for spec in case.functions):
+        return case
+    try:
+        return case.model_copy(update={"functions": load_functions(case.functions, folder)})
+    except Invalid as error:
+        raise Invalid(f"Case {case.key or case.name}: {error}", field="cases") from None
 
 
 def _with_code(spec: FunctionSpec, target: Any, name: str) -> LoadedSpec:

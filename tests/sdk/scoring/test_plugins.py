@@ -15,6 +15,12 @@ import asyncio
 def told(sample, context):
     return context.config["give"]
 
+def named(output, expected):
+    return output == expected
+
+def renamed(s, context):
+    return len(s.expected)
+
 async def crashes(sample, context):
     raise TimeoutError("its own")
 
@@ -22,12 +28,13 @@ async def stalls(sample, context):
     await asyncio.Event().wait()
 """
 TARGETS = {"brief": "Brief", "told": "told", "crashes": "crashes", "stalls": "stalls", "gone": "no"}
+TARGETS |= {"named": "named", "renamed": "renamed"}
 
 
 @pytest.fixture(autouse=True)
 def installed_package(tmp_path, monkeypatch):
     """The manual's example and a few others, laid out as pip would install them."""
-    example = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    example = re.search(r"As a plugin\n.*?```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     (tmp_path / "my_checks.py").write_text(example + MORE)
     info = tmp_path / "my_checks-1.0.dist-info"
     info.mkdir()
@@ -74,3 +81,12 @@ async def test_a_timeout_keeps_the_scores_that_came_before_it():
     assert result.failure.kind == "timeout"
     assert "stalls" in result.failure.message
     assert [function.score for function in result.functions] == [100, None]
+
+
+async def test_a_registered_function_may_name_what_it_wants():
+    assert (await scored(["named"], case_of("a"), run_of("a"))).score == 100
+
+
+async def test_a_released_function_keeps_its_meaning_whatever_it_calls_its_arguments():
+    result = await scored(["renamed"], case_of("abc"), run_of(), config={"scale": 1})
+    assert (result.score, result.warnings) == (1, [])

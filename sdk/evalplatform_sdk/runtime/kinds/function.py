@@ -17,6 +17,7 @@ from evalplatform_sdk.runtime.kinds.reply_lines import REPLY_KEYS
 
 # With its first line, an error must fit in what is shown of a `command` agent's.
 TRACEBACK_CHARACTERS = 1600
+FAULTS = (Exception, SystemExit, asyncio.CancelledError)
 
 
 class AgentFunction:
@@ -49,17 +50,35 @@ class AgentFunction:
 
     async def reply(self, request: Json) -> Json:
         """The reply as plain JSON. Any fault of the function's is its `error`."""
-        text = [request["input"]] if self._takes_text else []
-        # Copied, or a function that changes its metadata would change the case.
-        named = {key: deepcopy(request.get(key)) for key in self._keys}
+        text, named = self._arguments(request)
         try:
             returned = await call(self.function, *text, **named)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
+        except FAULTS as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            summary = clipped(f"{type(error).__name__}: {error}", 300)
-            return {"error": f"{summary}\n{user_traceback(error)[-TRACEBACK_CHARACTERS:]}"}
+            return _as_error(error)
         return _as_reply(returned)
+
+    def reply_here(self, request: Json, runner: asyncio.Runner) -> Json:
+        """The same on this thread, to which the module's SQLite connection or the like belongs."""
+        text, named = self._arguments(request)
+        try:
+            returned = self.function(*text, **named)
+            if inspect.isawaitable(returned):
+                returned = runner.run(asyncio.wait_for(returned, None))
+        except FAULTS as error:
+            return _as_error(error)
+        return _as_reply(returned)
+
+    def _arguments(self, request: Json) -> tuple[list[str], Json]:
+        # Copied, or a function that changes its metadata would change the case.
+        named = {key: deepcopy(request.get(key)) for key in self._keys}
+        return [request["input"]] if self._takes_text else [], named
+
+
+def _as_error(error: BaseException) -> Json:
+    summary = clipped(f"{type(error).__name__}: {error}", 300)
+    return {"error": f"{summary}\n{user_traceback(error)[-TRACEBACK_CHARACTERS:]}"}
 
 
 def _has_keyword(parameter: inspect.Parameter) -> bool:
