@@ -17,7 +17,8 @@ IMPORT_ALL = """
 import importlib, importlib.util, pkgutil, evalplatform_sdk
 
 for module in pkgutil.walk_packages(evalplatform_sdk.__path__, "evalplatform_sdk."):
-    print(importlib.import_module(module.name).__name__)
+    if "pytest_plugin" not in module.name:  # Only pytest loads it.
+        print(importlib.import_module(module.name).__name__)
 assert not any(map(importlib.util.find_spec, ["django", "evalplatform", "evals", "agents"]))
 """
 OWN_AGENT = """
