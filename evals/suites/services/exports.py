@@ -12,6 +12,7 @@ from evalplatform.accounts.services.access import require_visible
 from evalplatform.lib.downloads import Download
 from evalplatform_sdk.files.set_writer import case_record
 from evalplatform_sdk.files.suite_writer import recorded_suite, suite_chunks
+from evalplatform_sdk.files.variables import escape_variables
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Run
@@ -52,7 +53,7 @@ def export_eval_run(
     if revision.spec.is_recorded:
         columns, records = recorded_suite(cases, _answers(revision, options.repeats))
         settings["agent"] |= columns
-    return Download(str(eval_run), "yaml", suite_chunks(settings, records, NOTE))
+    return Download(str(eval_run), "yaml", suite_chunks(escape_variables(settings), records, NOTE))
 
 
 def _cases(actor: User, eval_run: EvalRun) -> list[Case]:

@@ -1,5 +1,6 @@
 """Reads a suite file, and the case file that it names."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from evalplatform_sdk.files.source import decode, located, read_path
 from evalplatform_sdk.files.suite import Name, Suite, SuiteChatAgent
 from evalplatform_sdk.files.suite_warnings import find_warnings
 from evalplatform_sdk.files.table import Record, Table, placed
+from evalplatform_sdk.files.variables import expand_variables
 from evalplatform_sdk.files.yaml_reader import line_of, parse_yaml
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json, Value, digest
@@ -41,14 +43,17 @@ class AgentIdentity(Value):
 
 
 def load_suite(path: Path | str) -> Suite:
-    """The suite, or an `Invalid` that names the file, the line and the cause."""
+    """The suite, or an `Invalid` that names the file, the line and the cause.
+
+    It reads this process's environment, so a server never calls it.
+    """
     path = Path(path)
     with located(str(path)):
         document = parse_yaml(decode(read_path(path)))
         if is_null(document):
             raise Invalid("is empty.")
     try:
-        return _suite(document, path)
+        return _suite(expand_variables(document, os.environ), path)
     except PathError as error:
         line = line_of(document, error.path)
         raise Invalid(f"{path}: line {line}: {error}", field=error.field) from None
