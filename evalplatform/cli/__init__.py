@@ -15,6 +15,8 @@ from evalplatform_sdk.lib.errors import DomainError
 COMMANDS = {
     "check": ("evals.comparisons.cli.check:check", "Decide whether to ship or hold."),
     "run": ("evals.suites.cli:run", "Run a suite file and give its verdict."),
+    "list": ("evals.overview.cli.listing:list_", "List agents, sets, eval runs or executions."),
+    "show": ("evals.overview.cli.show:show", "Show an execution or a check, or one of its cases."),
     "resume": (
         "evals.executions.cli.resume:resume",
         "Finish what is waiting, and retry what errored.",
@@ -43,6 +45,7 @@ COMMANDS = {
         "evals.reviews.cli.judges:pairwise",
         "Ask a judge which of two executions is better.",
     ),
+    "mcp": ("evals.overview.cli.mcp:mcp", "Serve tools to a coding assistant, over MCP."),
     "serve": ("evalplatform.cli.serve:serve", "Serve the console and the APIs."),
     "worker": ("evals.engine.cli:worker", "Run executions for a team server."),
     "migrate": ("evalplatform.cli.migrate:migrate", "Bring the database up to date."),

@@ -1,16 +1,17 @@
 """Runs a suite file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 from django.db import transaction
 
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.files.subsets import choose_cases
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.lib.errors import Invalid
-from evalplatform_sdk.lib.text import one_line
+from evalplatform_sdk.lib.text import listed, one_line
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.cli.baselines import baseline_file, checked_baseline
@@ -24,6 +25,9 @@ from evals.suites.services.apply import run_suite
 
 @click.command()
 @click.argument("suite_file", metavar="SUITE", type=click.Path(path_type=Path))
+@click.option("--case", "keys", metavar="ID", multiple=True, help="Run only the cases named.")
+@click.option("--tag", "tags", metavar="TAG", multiple=True, help="Run only cases with such a tag.")
+@click.option("--failed-in", metavar="ID", help="Run only what failed or errored in that one.")
 @json_option
 @click.option("--label", help="Part of the revision's identity, such as a git commit.")
 @click.option("--baseline", metavar="ID|active|FILE", help="Compare with this, case by case.")
@@ -34,6 +38,9 @@ from evals.suites.services.apply import run_suite
 @gate_options
 def run(
     suite_file: Path,
+    keys: tuple[str, ...],
+    tags: tuple[str, ...],
+    failed_in: str | None,
     as_json: bool,
     label: str | None,
     baseline: str | None,
@@ -42,6 +49,9 @@ def run(
     gate: Gate,
 ) -> None:
     """Run a suite file and give its verdict.
+
+    --case and --tag add up, and --failed-in narrows them. Some of the cases make a partial
+    execution, and the set keeps them all.
 
     Exits with 0 if it passed, 1 if it failed or is worse than the baseline, 2 on bad input,
     and 3 if it is inconclusive.
@@ -57,14 +67,14 @@ def run(
     warnings = list(suite.warnings)
     if baseline is None and (gate.strict or gate.margin != DEFAULT_MARGIN):
         warnings.append("--strict and --margin have no effect without --baseline.")
+    only = _subset(suite, keys, tags, failed_in, server, warnings.append)
+    launch = (baseline, file, warnings.append, stop_margin, only)
     if server is None:
-        execution, side = _launch_here(
-            suite, suite_file.resolve().parent, baseline, file, warnings.append, stop_margin
-        )
+        execution, side = _launch_here(suite, suite_file.resolve().parent, *launch)
     else:
         from evals.comparisons.cli import remote
 
-        execution, side = remote.launch(server, suite, baseline, file, warnings.append, stop_margin)
+        execution, side = remote.launch(server, suite, *launch)
     click.echo(execution.id, err=True)
     for warning in warnings:
         click.echo(f"Warning: {one_line(warning, 1000)}", err=True)
@@ -75,6 +85,38 @@ def run(
     click.get_current_context().exit(code)
 
 
+def _subset(
+    suite: Suite,
+    keys: Sequence[str],
+    tags: Sequence[str],
+    failed_in: str | None,
+    server: str | None,
+    warn: Callable[[str], None],
+) -> list[str]:
+    """The keys of the cases to run. Empty for the whole suite."""
+    if not (keys or tags or failed_in is not None):
+        return []
+    chosen = choose_cases(suite.cases, keys, tags)
+    if failed_in is not None:
+        failing = _failing_cases(failed_in, server)
+        if gone := sorted(failing.difference(choose_cases(suite.cases, (), ()))):
+            warn(f"These failed in {failed_in}, and are not in the suite: {listed(gone)}.")
+        if not (chosen := [key for key in chosen if key in failing]):
+            raise Invalid(f"There is nothing to run: none of these cases failed in {failed_in}.")
+    if len(chosen) < len(suite.cases):
+        warn(f"This runs only {len(chosen):,} of the suite's {len(suite.cases):,} cases.")
+    return chosen
+
+
+def _failing_cases(reference: str, url: str | None) -> set[str]:
+    from evals.executions.cli.api import connect, record_id
+    from evals.executions.cli.reading import read_execution, read_results
+
+    server = connect(url)
+    results = read_results(server, read_execution(server, record_id(server, reference)))
+    return {result.key for result in results if result.outcome in ("fail", "error")}
+
+
 def _launch_here(
     suite: Suite,
     directory: Path,
@@ -82,12 +124,18 @@ def _launch_here(
     side: Side | None,
     warn: Callable[[str], None],
     stop_margin: float | None,
+    only: Sequence[str],
 ) -> tuple[Stored, Side | None]:
     actor, project = ensure_owner()
     # A baseline that is no use undoes the launch, before any model is paid.
     with transaction.atomic():
         execution = run_suite(
-            actor=actor, project=project, suite=suite, directory=str(directory), warn=warn
+            actor=actor,
+            project=project,
+            suite=suite,
+            only=only,
+            directory=str(directory),
+            warn=warn,
         )
         if baseline is not None:
             side = checked_baseline(actor, baseline, side, execution)

@@ -63,6 +63,9 @@ class StopEarly(Value):
 
 class SuiteRequest(Suite):
     stop_early: StopEarly | None = None
+    only: list[str] | None = Field(
+        default=None, min_length=1, description="The ids of the cases to run: a partial execution."
+    )
 
 
 class SuiteRunOutput(ExecutionOutput):
@@ -116,6 +119,7 @@ class SuiteViewSet(ProjectViewSet):
             actor=self.actor,
             project=self.project,
             suite=suite,
+            only=suite.only or (),
             idempotency_key=self.idempotency_key(),
             check=check if named or stop else None,
             warn=warnings.append,

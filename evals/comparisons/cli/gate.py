@@ -18,6 +18,7 @@ from evalplatform_sdk.stats import wording
 from evalplatform_sdk.stats.markdown import ROWS_SHOWN, markdown_summary
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, check_margin
 from evalplatform_sdk.stats.report import Comparison, Why
+from evalplatform_sdk.stats.run_details import run_details
 from evals.comparisons.cli.launched import Launched
 from evals.executions.cli.verdict import UNDECIDED, exit_code, print_verdict
 
@@ -113,6 +114,7 @@ def print_run(
         click.echo(wording.NOT_COMPARED, err=True)
     if as_json:
         compared = {"comparison": comparison and comparison.model_dump(mode="json")}
+        figures = figures | run_details(execution.results())
         click.echo(json.dumps(figures | compared if gated else figures, indent=2))
         return
     # What broke says more than what merely failed.

@@ -8,12 +8,13 @@ import click
 from evalplatform.accounts.models import User
 from evalplatform.lib.downloads import Download
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Why
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services import changes, comparisons
 from evals.executions.cli.executions import figures_of, first_shortfalls
 from evals.executions.cli.verdict import FailedResult
-from evals.models import Execution
+from evals.models import Execution, JobResult
 
 server_option = click.option(
     "--server", metavar="URL", help="Do it on this server, with the token in EVALPLATFORM_TOKEN."
@@ -31,6 +32,9 @@ class Launched(Protocol):
         """Returns once it has ended or paused. Ctrl-C pauses it."""
 
     def figures(self) -> Json: ...
+
+    def results(self) -> Iterable[Result]:
+        """Their cases, outcomes and times alone, even if it is unfinished."""
 
     def side(self) -> Side: ...
 
@@ -55,6 +59,11 @@ class Stored:
 
     def figures(self) -> Json:
         return figures_of(self._execution)
+
+    def results(self) -> Iterable[Result]:
+        visible = JobResult.objects.of(self._execution, self._actor).in_order()
+        rows = visible.values_list("case__key", "outcome", "transcript__duration_ms").iterator()
+        return (Result(key, "", outcome, duration_ms=ms) for key, outcome, ms in rows)
 
     def side(self) -> Side:
         return comparisons.read_side(actor=self._actor, execution=self._execution)

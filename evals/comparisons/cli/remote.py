@@ -26,6 +26,7 @@ from evalplatform_sdk.stats.sides import Side, check_baseline
 from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
+from evals.executions.cli.reading import read_results
 from evals.executions.cli.verdict import FailedResult, first_cases
 from evals.models import Execution
 from evals.suites.services.apply import refuse_environment
@@ -45,7 +46,7 @@ class Remote:
     def __init__(self, server: Server, shown: Json) -> None:
         self.id = shown["id"]
         self.url = server.url + shown["path"]
-        self.resume_options = f" --server {server.url}"
+        self.resume_options = server.url and f" --server {server.url}"
         self._server, self._shown = server, shown
         self._path = f"execution/{self.id}"
 
@@ -65,6 +66,9 @@ class Remote:
             flaky = self._server.each(f"{self._path}/result", flaky=True)
             figures["flaky_cases"] = list(dict.fromkeys(result["case"] for result in flaky))
         return figures
+
+    def results(self) -> Iterator[Result]:
+        return read_results(self._server, self._shown)
 
     def side(self) -> Side:
         return _side(self._server, self.id)
@@ -124,15 +128,16 @@ def launch(
     file: Side | None,
     warn: Callable[[str], None],
     stop_margin: float | None = None,
+    only: Sequence[str] = (),
 ) -> tuple[Remote, Side | None]:
     """The execution and its baseline. A baseline that is no use is refused before the launch."""
     refuse_environment(suite)
     server, query = Server(url), {}
     if file:
-        check_baseline(file, suite.name, _fingerprints(suite))
+        check_baseline(file, suite.name, _fingerprints(suite, set(only)))
     elif baseline is not None:
         query["baseline"] = ACTIVE if baseline == ACTIVE else whole_id(baseline)
-    body = suite_body(suite)
+    body = suite_body(suite) | ({"only": only} if only else {})
     if stop_margin is not None:
         results = file and [
             {"case": r.key, "fingerprint": r.fingerprint, "outcome": r.outcome}
@@ -176,11 +181,12 @@ def _side(server: Server, execution_id: str) -> Side:
     return Side(Origin.parse(found["origin"]), results, found["scoring"], found["abridged"])
 
 
-def _fingerprints(suite: Suite) -> dict[str, str]:
+def _fingerprints(suite: Suite, only: set[str]) -> dict[str, str]:
     """Unknown for a case whose functions may hold a key, which the server stores apart."""
     return {
         case.key: "" if any(spec.config for spec in case.functions) else fingerprint(case.dump())
         for case in assign_keys(suite.cases)
+        if case.key in only or not only
     }
 
 

@@ -9,7 +9,7 @@ import click
 from django.utils import timezone
 
 from evalplatform.lib import dispatch
-from evalplatform_sdk.client.server import Server, ServerAway
+from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Json
@@ -19,6 +19,7 @@ from evals.comparisons.cli import remote
 from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
+from evals.executions.cli.reading import find_check
 from evals.models import Check
 from evals.suites.services.apply import refuse_environment
 
@@ -31,7 +32,7 @@ class RemoteCheck:
     def __init__(self, server: Server, shown: Json) -> None:
         self.id = shown["id"]
         self.url = server.url + Check(pk=self.id).get_absolute_url()
-        self.resume_options = f" --server {server.url}"
+        self.resume_options = server.url and f" --server {server.url}"
         self._server, self._shown = server, shown
         self._path = f"check/{self.id}"
 
@@ -81,13 +82,9 @@ def record(
 
 
 def find(url: str, check_id: str) -> RemoteCheck | None:
-    server, path = Server(url), f"check/{remote.whole_id(check_id)}"
-    try:
-        return RemoteCheck(server, server.get(path))
-    except ServerAway:
-        raise
-    except Refused:  # It may be an execution's id, which gets the same refusal if it is not.
-        return None
+    server = Server(url)
+    shown = find_check(server, remote.whole_id(check_id))
+    return RemoteCheck(server, shown) if shown else None
 
 
 def _send(url: str, path: str, suite: Suite, **options: Any) -> tuple[Server, Json]:

@@ -7,6 +7,7 @@ import click
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.stats.run_details import run_details
 from evals.comparisons.cli.checking import LaunchedCheck, StoredCheck, conclude_check
 from evals.comparisons.cli.launched import Launched, Stored, server_option
 from evals.executions.cli.executions import find_by_id, find_execution, json_option, raise_caps
@@ -63,7 +64,7 @@ def resume(
     execution.follow()
     figures = execution.figures()
     if as_json:
-        click.echo(json.dumps(figures, indent=2))
+        click.echo(json.dumps(figures | run_details(execution.results()), indent=2))
     else:
         print_verdict(figures, execution.failed_results(), execution.resume_options)
     click.get_current_context().exit(exit_code(figures))

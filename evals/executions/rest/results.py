@@ -26,6 +26,7 @@ class ResultOutput(RecordOutput):
     input = serializers.CharField(source="version.input_text")
     expected = BlankAsNull(source="version.expected_text")
     output = serializers.CharField(source="transcript.output", allow_null=True)
+    duration_ms = serializers.FloatField(source="transcript.duration_ms", allow_null=True)
     outcome = BlankAsNull(help_text="pass, fail or error; null until the case has ended.")
     reason = serializers.CharField()
     warnings = ValueField(list[str])
@@ -36,7 +37,7 @@ class ResultOutput(RecordOutput):
         fields = [
             *("id", "execution_id", "case_id", "case", "case_version", "repeat", "must_pass"),
             *("state", "outcome", "score", "reason", "error", "input", "expected", "output"),
-            *("warnings", "transcript_id", "started_at", "finished_at"),
+            *("warnings", "transcript_id", "duration_ms", "started_at", "finished_at"),
         ]
 
 

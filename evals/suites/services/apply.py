@@ -1,6 +1,6 @@
 """Upserts a suite by its names, and launches it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from agents.models import Agent, Revision
@@ -10,6 +10,7 @@ from agents.services.revisions import MODEL_KEYS, Draft, add_revision
 from evalplatform.accounts.models import Project, RightsMode, RoleName, User
 from evalplatform.accounts.services.access import require_evals
 from evalplatform.accounts.services.sharing import share
+from evalplatform_sdk.files.subsets import choose_cases
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.runtime.specs import Endpoint
@@ -29,6 +30,7 @@ def run_suite(
     actor: User,
     project: Project,
     suite: Suite,
+    only: Collection[str] = (),
     idempotency_key: str = "",
     directory: str | None = None,
     check: Callable[[Execution], None] | None = None,
@@ -36,15 +38,21 @@ def run_suite(
 ) -> Execution:
     """All or nothing. Only the local command line gives a `directory`, and drains it itself.
 
+    The whole suite is stored even if `only` names the cases to run.
     `warn` is told of people's changes that the suite overwrites.
     """
     require_evals(actor, project, RoleName.EDITOR)
-    make_params = partial(apply_suite, actor, project, suite, directory, warn)
+    make_params = partial(apply_suite, actor, project, suite, directory, warn, only)
     return start(actor, project, make_params, key=idempotency_key, request=suite.dump, check=check)
 
 
 def apply_suite(
-    actor: User, project: Project, suite: Suite, directory: str | None, warn: Callable[[str], None]
+    actor: User,
+    project: Project,
+    suite: Suite,
+    directory: str | None,
+    warn: Callable[[str], None],
+    only: Collection[str] = (),
 ) -> LaunchParams:
     """Store the suite, and say what to launch. Call it in the transaction that launches."""
     require_evals(actor, project, RoleName.EDITOR)
@@ -64,7 +72,11 @@ def apply_suite(
     record_applied(actor, eval_run)
     for warning in edits.overwritten(eval_run):
         warn(warning)
-    params = params_for(actor, eval_run, revision)
+    wanted = None
+    if only:
+        ids = dict(eval_set.cases.alive().values_list("key", "pk"))
+        wanted = [str(ids[key]) for key in choose_cases(suite.cases, only, ())]
+    params = params_for(actor, eval_run, revision, wanted)
     params.local, params.directory, params.may_judge_itself = local, directory or "", False
     return params
 

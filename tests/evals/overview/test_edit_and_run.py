@@ -1,0 +1,98 @@
+"""`list`, `show` and `run` on some of the cases, from a real command line."""
+
+import json
+
+import pytest
+
+from tests.support.api import Api
+from tests.support.installation import Installation
+from tests.support.scripted import ScriptedServer, chat_reply, error_reply
+
+CASES = [
+    {"id": "right", "input": "yes", "expected": "yes", "tags": ["easy"]},
+    {"id": "wrong", "input": "no\x1b[2J", "expected": "yes", "tags": ["hard"]},
+    {"id": "down", "input": "crash", "expected": "yes", "tags": ["hard"]},
+    {"input": "unnamed", "expected": "unnamed", "tags": ["easy"]},
+]
+
+
+def answer(request):
+    return error_reply(400, "Broken.") if request.prompt == "crash" else chat_reply(request.prompt)
+
+
+@pytest.fixture
+def model():
+    with ScriptedServer(answer) as server:
+        yield server
+
+
+@pytest.fixture(params=["here", "on a server"])
+def command(request, embedded, model, tmp_path):
+    """Runs a command. `command.suite` is a suite of CASES."""
+    user, options = embedded, []
+    if request.param == "on a server":
+        user = Installation(tmp_path / "laptop")
+        user.env["EVALPLATFORM_TOKEN"] = embedded.run("token", "owner", check=0).stdout.strip()
+        options = ["--server", embedded.serve(EVALPLATFORM_MODEL="http://localhost:9").url]
+
+    def run(*arguments, check=0):
+        done = user.run(*arguments, *options, check=check, EVALPLATFORM_MODEL=model.base_url)
+        return json.loads(done.stdout) if "--json" in arguments else done
+
+    run.suite = user.write_suite("${EVALPLATFORM_MODEL}", CASES)
+    return run
+
+
+def test_a_user_runs_a_suite_reads_what_failed_and_runs_only_that_again(command, model):
+    first = command("run", command.suite, "--json")
+    assert (first["failed_cases"], first["errored_cases"]) == (["wrong"], ["down"])
+    assert 0 < first["latency_ms"]["p50"] <= first["latency_ms"]["max"]
+    assert command("show", first["id"], "--json") == first
+
+    shown = command("show", first["id"], "--case", "wrong").stdout
+    assert shown.startswith(
+        "✗ Failed wrong\n  User: no [2J\n  Assistant: no [2J\n  Expected: yes\n"
+    )
+    assert "✗ Failed exact_match (0): " in shown
+
+    model.requests.clear()
+    again = command("run", command.suite, "--failed-in", first["id"], check=1)
+    assert sorted(request.prompt for request in model.requests) == ["crash", "no\x1b[2J"]
+    assert "only 2 of the suite's 4 cases" in again.stderr
+
+    chosen = command("run", command.suite, "--tag", "easy", "--case", "wrong", "--json")
+    assert (chosen["total_count"], chosen["pass_count"], chosen["partial"]) == (3, 2, True)
+    nothing = command("run", command.suite, "--tag", "easy", "--failed-in", first["id"], check=2)
+    assert "nothing to run" in nothing.stderr
+
+    assert [each["case_count"] for each in command("list", "sets", "--json")] == [4]
+    assert [each["case_ids"] for each in command("list", "eval-runs", "--json")] == [None]
+    heading, newest, *older = command("list", "executions").stdout.splitlines()
+    assert (heading.split()[0], newest.split()[0], len(older)) == ("ID", chosen["id"], 2)
+
+
+@pytest.mark.parametrize("option", ["--case", "--tag"])
+def test_a_misspelt_case_or_tag_runs_nothing(embedded, model, option):
+    suite = embedded.write_suite(model.base_url, CASES)
+    done = embedded.run("run", suite, "--case", "right", option, "hrad", check=2)
+    assert f"The suite has no {option[2:]} 'hrad'." in done.stderr
+    assert not model.requests
+
+
+def test_a_server_reads_no_variable_and_exports_none_that_a_user_would(admin, project, monkeypatch):
+    monkeypatch.setenv("KEY", "the-servers-secret")
+    api, url = Api(admin, project), "http://127.0.0.1:9/${KEY}"
+    suite = {
+        "name": "Sent",
+        "agent_name": "sent",
+        "agent": {"kind": "http", "url": url},
+        "cases": [{"key": "a", "messages": [{"role": "user", "content": "Hi"}], "expected": "Hi"}],
+        "functions": [{"id": "exact_match"}],
+    }
+    api.post("suite/run", suite | {"only": ["b"]}, expect=422)
+    api.post("suite/run", suite | {"only": []}, expect=422)
+    launched = api.post("suite/run", suite, expect=201)
+
+    assert api.get(f"task-agent/{launched['agent_id']}")["revisions"][0]["http"]["url"] == url
+    exported = api.send("GET", f"eval-run/{launched['eval_run_id']}/export").getvalue()
+    assert b"/$${KEY}" in exported
