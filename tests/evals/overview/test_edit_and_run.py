@@ -56,7 +56,7 @@ def test_a_user_runs_a_suite_reads_what_failed_and_runs_only_that_again(command,
     assert "✗ Failed exact_match (0): " in shown
 
     model.requests.clear()
-    again = command("run", command.suite, "--failed-in", first["id"], check=1)
+    again = command("run", command.suite, "--failed-in", first["id"], check=3)
     assert sorted(request.prompt for request in model.requests) == ["crash", "no\x1b[2J"]
     assert "only 2 of the suite's 4 cases" in again.stderr
 
