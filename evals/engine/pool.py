@@ -11,13 +11,10 @@ from django.utils import timezone
 
 from evalplatform_sdk.runtime.clock import paused
 from evalplatform_sdk.runtime.errors import Halt
+from evalplatform_sdk.scoring.case_runner import FIRST_ITEMS, FIRST_SECONDS
 from evals.engine.items import Assignment, Report, W
 
 logger = logging.getLogger(__name__)
-
-# A wrong key should cost a few calls, so only a few go out until one ends or this long passes.
-FIRST_ITEMS = 4
-FIRST_SECONDS = 0.5
 
 
 UNEXPECTED = "An unexpected {} stopped it. See the log."

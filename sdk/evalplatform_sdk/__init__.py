@@ -4,13 +4,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evalplatform_sdk.evaluation.api import (
+        NotRecorded,
+        check,
+        check_async,
+        evaluate,
+        evaluate_async,
+    )
+    from evalplatform_sdk.evaluation.check_result import CheckResult
+    from evalplatform_sdk.evaluation.report import Report
+    from evalplatform_sdk.lib.errors import DomainError
     from evalplatform_sdk.scoring.plain import scorer
     from evalplatform_sdk.scoring.protocol import Score
 
-__all__ = ["Score", "scorer"]
+__all__ = [
+    "CheckResult",
+    "DomainError",
+    "NotRecorded",
+    "Report",
+    "Score",
+    "check",
+    "check_async",
+    "evaluate",
+    "evaluate_async",
+    "scorer",
+]
 
 # Each name is imported on first use, so that importing the package costs nothing.
-_MODULES = {"Score": "scoring.protocol", "scorer": "scoring.plain"}
+_MODULES = {
+    "CheckResult": "evaluation.check_result",
+    "DomainError": "lib.errors",
+    "NotRecorded": "evaluation.api",
+    "Report": "evaluation.report",
+    "check": "evaluation.api",
+    "check_async": "evaluation.api",
+    "evaluate": "evaluation.api",
+    "evaluate_async": "evaluation.api",
+    "Score": "scoring.protocol",
+    "scorer": "scoring.plain",
+}
 
 
 def __getattr__(name: str) -> Any:

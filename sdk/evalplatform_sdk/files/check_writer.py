@@ -57,6 +57,17 @@ def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
     )
 
 
+def listing_lines(listing: Listing) -> Iterator[str]:
+    """As plain text."""
+    title, *headings = listing.headings
+    yield f"{title} ({len(listing.rows):,}):"
+    for key, *cells in listing.rows[:ROWS_SHOWN]:
+        told = (f"{name}: {cell}" for name, cell in zip(headings, cells, strict=True) if cell)
+        yield f"  {key}  {'. '.join(told)}"
+    if len(listing.rows) > ROWS_SHOWN:
+        yield f"  and {len(listing.rows) - ROWS_SHOWN:,} more"
+
+
 def check_markdown(report: CheckReport, url: str = "") -> str:
     blocks = [
         f"## {MARKS[report.decision]} {report.decision.title()}: {code_span(report.name)}",

@@ -53,13 +53,14 @@ def load_suite(path: Path | str) -> Suite:
         if is_null(document):
             raise Invalid("is empty.")
     try:
-        return _suite(expand_variables(document, os.environ), path)
+        return read_suite(expand_variables(document, os.environ), path)
     except PathError as error:
         line = line_of(document, error.path)
         raise Invalid(f"{path}: line {line}: {error}", field=error.field) from None
 
 
-def _suite(document: Any, path: Path) -> Suite:
+def read_suite(document: Any, path: Path) -> Suite:
+    """From a parsed file, or from values in Python, whose `cases` may be a `Table`."""
     check_keys(document, SUITE_KEYS)
     for key in ("name", "agent", "cases"):
         if is_null(document.get(key)):
@@ -129,7 +130,9 @@ def _cases(node: Any, path: Path, answers: AnswerColumns | None) -> Json:
     answer_columns = [column for _, column in answers or () if column]
     if answers and not (answers.output or answers.messages):
         answer_columns.append("output")
-    if isinstance(node, list):
+    if isinstance(node, Table):
+        choices, table = Choices(), node
+    elif isinstance(node, list):
         choices = Choices()
         table = _inline_table(node, path, answer_columns)
     else:

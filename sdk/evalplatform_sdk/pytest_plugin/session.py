@@ -7,12 +7,13 @@ import pytest
 from _pytest.junitxml import xml_key
 
 from evalplatform_sdk.files.baseline import baseline_lines, read_baseline
+from evalplatform_sdk.files.check_writer import listing_lines
 from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import DomainError, Invalid
 from evalplatform_sdk.lib.text import count, listed, printable
 from evalplatform_sdk.pytest_plugin.runner import IS_ERROR, RUNS, SELECTION, Runner
 from evalplatform_sdk.pytest_plugin.selection import SUITE, Selection, is_within
-from evalplatform_sdk.stats.check_report import CheckReport, Listing
+from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, decide, is_guarded
 from evalplatform_sdk.stats.pairing import Result, by_case, same_test
@@ -159,7 +160,7 @@ class Session:
         self._succeeded = decision.decision == "ship"
         self._summary = decision.summary
         self._details += _named("Not selected, so not checked", selection.deselected)
-        self._details += (line for listing in report.listings() for line in _lines(listing))
+        self._details += (line for listing in report.listings() for line in listing_lines(listing))
         self._details.append(report.extent())
 
     def _hidden(self, baseline: list[Result], first: list[Result]) -> Iterator[str]:
@@ -202,13 +203,3 @@ class Session:
 
 def _named(title: str, keys: list[str]) -> list[str]:
     return [f"{title} ({len(keys):,}): {listed(keys, 5)}."] if keys else []
-
-
-def _lines(listing: Listing) -> Iterator[str]:
-    title, *headings = listing.headings
-    yield f"{title} ({len(listing.rows):,}):"
-    for key, *cells in listing.rows[:ROWS_SHOWN]:
-        told = (f"{name}: {cell}" for name, cell in zip(headings, cells, strict=True) if cell)
-        yield f"  {key}  {'. '.join(told)}"
-    if len(listing.rows) > ROWS_SHOWN:
-        yield f"  and {len(listing.rows) - ROWS_SHOWN:,} more"

@@ -18,6 +18,7 @@ from evalplatform_sdk.runtime.kinds import AgentAdapter
 from evalplatform_sdk.runtime.kinds.chat import ChatAdapter
 from evalplatform_sdk.runtime.kinds.command import CommandAdapter
 from evalplatform_sdk.runtime.kinds.exchange import Exchange
+from evalplatform_sdk.runtime.kinds.function import FunctionAdapter, FunctionAgent
 from evalplatform_sdk.runtime.kinds.processes import ProcessPool
 from evalplatform_sdk.runtime.limits.concurrency import ConcurrencyLimiter
 from evalplatform_sdk.runtime.limits.stores import LocalStore, RedisStore
@@ -184,6 +185,8 @@ class Runtime:
 
                 exchange = Exchange(task, progress, recording)
                 return HttpAdapter(agent, exchange, progress, self._services)
+            case FunctionAgent():
+                return FunctionAdapter(agent, Exchange(task, progress, recording), progress)
             case CommandAgent():
                 exchange = Exchange(task, progress, recording)
                 return CommandAdapter(agent, exchange, progress, self._pool(agent))

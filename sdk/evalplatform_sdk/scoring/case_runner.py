@@ -9,6 +9,10 @@ from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import Context
 from evalplatform_sdk.scoring.results import CaseScore
 
+# A wrong key should cost a few calls, so only a few go out until one ends or this long passes.
+FIRST_ITEMS = 4
+FIRST_SECONDS = 0.5
+
 
 async def answer_case(
     agent: AgentSpec,

@@ -2,18 +2,31 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Callable
 from copy import deepcopy
-from typing import Any
+from functools import partial
+from typing import Any, Literal, Self
 
+from pydantic import Field, InstanceOf
 from pydantic_core import to_jsonable_python
 
 from evalplatform_sdk.lib.calls import call, user_traceback
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.scrub import scrub
+from evalplatform_sdk.lib.storable import storable
 from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.runtime.kinds.exchange import REQUEST_KEYS
+from evalplatform_sdk.runtime.clock import has_time_for
+from evalplatform_sdk.runtime.errors import CallFailed
+from evalplatform_sdk.runtime.formats import as_text
+from evalplatform_sdk.runtime.kinds.exchange import REQUEST_KEYS, Exchange
+from evalplatform_sdk.runtime.kinds.processes import SHOWN_CHARACTERS, environment_secrets
 from evalplatform_sdk.runtime.kinds.reply_lines import REPLY_KEYS
+from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.runtime.progress import Progress
+from evalplatform_sdk.runtime.specs import CommandAgent
+from evalplatform_sdk.runtime.turns import Turn
 
 # With its first line, an error must fit in what is shown of a `command` agent's.
 TRACEBACK_CHARACTERS = 1600
@@ -74,6 +87,42 @@ class AgentFunction:
         # Copied, or a function that changes its metadata would change the case.
         named = {key: deepcopy(request.get(key)) for key in self._keys}
         return [request["input"]] if self._takes_text else [], named
+
+
+class FunctionAgent(CommandAgent):
+    """A `command` agent in this very process. No suite or revision can hold one."""
+
+    kind: Literal["function"] = "function"  # type: ignore[assignment]
+    function: InstanceOf[AgentFunction] = Field(exclude=True)
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], *, sandboxed: bool = False) -> Self:
+        named = function
+        while isinstance(named, partial):
+            named = named.func
+        name = getattr(named, "__name__", type(named).__name__).strip("<>")
+        return cls(run=[name], function=AgentFunction(function), sandboxed=sandboxed)
+
+
+class FunctionAdapter:
+    def __init__(self, agent: FunctionAgent, exchange: Exchange, progress: Progress) -> None:
+        self._function = agent.function
+        self._exchange = exchange
+        self._progress = progress
+
+    async def answer(self, history: list[Message], turn: Turn) -> None:
+        await self._progress.begin_unsafe_call()
+        reply = storable(await self._function.reply(self._exchange.request(history)))
+        if not has_time_for(0):  # An async function can block, or ignore its cancellation.
+            raise TimeoutError
+        if reply.get("error"):
+            self._progress.had_no_effect()  # As for a program, a reported error is a known outcome.
+            reported = scrub(as_text(reply["error"]), environment_secrets(os.environ))
+            raise CallFailed(f"The agent reported an error: {reported[:SHOWN_CHARACTERS]}")
+        self._exchange.record(reply, history)
+
+    def close(self) -> None:
+        pass
 
 
 def _as_error(error: BaseException) -> Json:

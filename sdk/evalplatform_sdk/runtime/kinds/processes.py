@@ -42,6 +42,10 @@ def kill_all() -> None:
         process.kill()
 
 
+def environment_secrets(environ: Mapping[str, str]) -> list[str]:
+    return [value for name, value in environ.items() if SECRET_PARAMETER.search(name)]
+
+
 class Process(asyncio.SubprocessProtocol):
     """Its output is read all the time, or a talkative program would block on a full pipe."""
 
@@ -227,7 +231,7 @@ class ProcessPool:
         self._command = command
         self._environ = {"PYTHONUNBUFFERED": "1", **environ}
         self._cwd = cwd
-        self._secrets = [value for name, value in environ.items() if SECRET_PARAMETER.search(name)]
+        self._secrets = environment_secrets(environ)
         self._idle: list[Process] = []
         self._stopping: set[asyncio.Task[None]] = set()
 

@@ -1,0 +1,1 @@
+"""`evaluate` and `check`: run and score cases in this process, with no server or database."""

@@ -1,0 +1,116 @@
+"""A check's runs: every case, its errors once more, and then the suspects until each is settled."""
+
+import logging
+from collections.abc import Collection
+
+from evalplatform_sdk.evaluation.execution import CaseRun, Execution, case_runs
+from evalplatform_sdk.evaluation.plan import Plan
+from evalplatform_sdk.evaluation.report import Report, outcomes
+from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.text import listed
+from evalplatform_sdk.runtime.side_effects import may_have_own_effects, tools_called, unsafe_tools
+from evalplatform_sdk.stats.check_steps import next_reruns, require_baseline
+from evalplatform_sdk.stats.decision import Decision, decide, first_runs
+from evalplatform_sdk.stats.sides import Side
+
+logger = logging.getLogger(__name__)
+
+OWN_TOOLS = (
+    "Each case is run several times, which repeats any side effects of the agent's own tools. "
+    "If they have none, mark the agent as sandboxed."
+)
+SIDE_EFFECTS = (
+    "Running cases again would really call tools that may have side effects: {}. If they have "
+    "none, mark the tools as read_only or the agent as sandboxed. Otherwise, give "
+    "allow_side_effects=True."
+)
+RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
+
+
+def guard_side_effects(plan: Plan) -> None:
+    suite = plan.suite
+    live = suite.tool_mode == "live" or not all(case.reference for case in suite.cases)
+    if tools := unsafe_tools(suite.agent, live=live):
+        raise Refused(SIDE_EFFECTS.format(listed(tools, 5)))
+    if may_have_own_effects(suite.agent):
+        logger.warning(OWN_TOOLS)
+
+
+def repeated(plan: Plan, repeats: int) -> list[CaseRun]:
+    """A recorded agent has the answers that it has."""
+    suite = plan.suite
+    return case_runs(suite.cases, suite.repeats if suite.agent.is_recorded else repeats)
+
+
+class Rounds:
+    def __init__(
+        self, plan: Plan, baseline: Side, accept: Collection[str], allow_side_effects: bool
+    ) -> None:
+        self.execution, self.baseline = Execution(plan), baseline
+        self.first = repeated(plan, first_runs(len(plan.suite.cases)))
+        self.reruns: list[CaseRun] = []
+        self._plan, self._accept, self._allowed = plan, set(accept), allow_side_effects
+        if unknown := sorted(self._accept - plan.fingerprints.keys()):
+            raise Invalid(f"There is no case {unknown[0]!r} to accept.", field="accept")
+        name = plan.suite.name
+        self._obstacles = require_baseline(baseline, name, plan.fingerprints, plan.scoring)
+
+    async def run(self) -> None:
+        execution = self.execution
+        async with execution.open():
+            await execution.run(self.first)
+            if not execution.stop_reason:
+                await execution.run(self._reset_errors())
+            candidate = Report(execution, self.first)
+            while not execution.stop_reason and (decision := self.decide(candidate)).reruns:
+                keys, repeats = next_reruns(decision)
+                if refusal := self._why_not_again(wanted := set(keys)):
+                    execution.stop(refusal)
+                    return
+                batch = case_runs((c for c in self._plan.suite.cases if c.key in wanted), repeats)
+                self.reruns += batch
+                await execution.run(batch)
+
+    def decide(self, candidate: Report) -> Decision:
+        """On the runs so far. Once stopped, a break that they show holds, and nothing ships."""
+        stopped, fingerprints = self.execution.stop_reason, self._plan.fingerprints
+        unclear = candidate.reason if candidate.verdict == "inconclusive" else ""
+        decision = decide(
+            self.baseline.results,
+            outcomes(candidate.runs, fingerprints),
+            outcomes(self.reruns, fingerprints),
+            accepted=self._accept,
+            failure=candidate.reason if candidate.verdict == "failed" else "",
+            obstacles=list(filter(None, [*self._obstacles, unclear, stopped])),
+        )
+        if stopped and decision.decision == "hold":
+            return decision.model_copy(update={"summary": f"{decision.summary} {stopped}"})
+        if not candidate.finished:
+            summary = f"Undecided: the check stopped before its runs were made. {stopped}"
+            return decision.model_copy(update={"summary": summary, "removed": []})
+        return decision
+
+    def _reset_errors(self) -> list[CaseRun]:
+        """An answer is scored again. The agent is asked again only where that is safe."""
+        again = []
+        for item in self.first:
+            if not (item.score and (failure := item.score.failure)):
+                continue
+            if not item.run or item.run.failure:
+                if not failure.repeatable:
+                    continue
+                item.run = None
+            item.score = None
+            again.append(item)
+        return again
+
+    def _why_not_again(self, keys: Collection[str]) -> str:
+        agent = self._plan.suite.agent
+        if agent.is_recorded:
+            return RECORDED
+        if self._allowed or not may_have_own_effects(agent):
+            return ""
+        # An agent's own tools are known only from the calls that it reported on these cases.
+        runs = (item.run for item in (*self.first, *self.reruns) if item.case.key in keys)
+        tools = tools_called(run for run in runs if run)
+        return SIDE_EFFECTS.format(listed(tools, 5)) if tools else ""
