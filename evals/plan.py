@@ -41,8 +41,9 @@ class Plan(Value):
 
     @property
     def can_run_again(self) -> bool:
-        """False where the answers were recorded elsewhere, and would be the same every time."""
-        return self.answers != "reference" and not self.agent.is_recorded
+        """False where the answers were recorded elsewhere, or came from a client."""
+        made_elsewhere = self.agent.is_recorded or self.agent.is_uploaded
+        return self.answers != "reference" and not made_elsewhere
 
     def runs_same_code(self, other: "Plan") -> bool:
         """Whether both name one address or command, and so would run whatever is there today."""

@@ -12,6 +12,7 @@ from evals.comparisons.rest.comparisons import (
     RevisionDiffViewSet,
 )
 from evals.comparisons.rest.exports import CheckExportViewSet, ComparisonExportViewSet
+from evals.comparisons.rest.uploads import UploadResultsViewSet, UploadViewSet
 
 urlpatterns = [
     path("checks/<uuid:pk>", checks.detail, name="check"),
@@ -40,6 +41,8 @@ api_urlpatterns = [
         f"{PROJECT}/comparison/export", ComparisonExportViewSet, "comparison-export", single=True
     ),
     *routes(f"{PROJECT}/comparison/rescore", RescoreViewSet, "comparison-rescore"),
+    *routes(f"{PROJECT}/upload", UploadViewSet, "upload"),
+    *routes(f"{PROJECT}/execution", UploadResultsViewSet, "upload-results"),
     *routes(f"{PROJECT}/recheck", RecheckViewSet, "recheck"),
     *routes(f"{PROJECT}/revision-diff", RevisionDiffViewSet, "revision-diff", single=True),
     *routes(

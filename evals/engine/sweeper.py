@@ -21,6 +21,7 @@ from evals.models.tasks import Task
 UNDO_WINDOW = timedelta(seconds=5)
 
 COMMAND_GONE = "The command that ran it stopped. Go on with: evalplatform resume {id}"
+CLIENT_GONE = "Its client stopped before it had sent every result. Send the rest, or cancel it."
 TASK_COMMAND_GONE = "The command that ran it stopped. Run that command again to go on."
 
 
@@ -72,7 +73,8 @@ def _requeue(execution_id: UUID) -> None:
 
 def _pause_if_abandoned(execution: Execution) -> None:
     if execution.updated_at < timezone.now() - timedelta(seconds=settings.LEASE_SECONDS):
-        states.pause(execution, COMMAND_GONE.format(id=execution.pk))
+        message = CLIENT_GONE if execution.plan.agent.is_uploaded else COMMAND_GONE
+        states.pause(execution, message.format(id=execution.pk))
 
 
 def _take_over_tasks(model: type[Task]) -> None:

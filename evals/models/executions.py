@@ -58,6 +58,7 @@ class ExecutionQuerySet(ScopedQuerySet["Execution"]):
         return marked.annotate(
             queue_paused=F("project__queue_paused"),
             decision=F("as_candidate__decision"),
+            by_client=Q(revision__kind="client") & ~Q(kind=Execution.Kind.SCORE),
             is_unreleased=Q(revision__number__gt=F("agent__active_revision__number")),
         )
 
@@ -184,6 +185,11 @@ class Execution(ProjectRecord):
         """Its revision is newer than the active one."""
         active = self.agent.active_revision
         return active is not None and self.revision.number > active.number
+
+    @cached_property
+    def by_client(self) -> bool:
+        """Its answers were uploaded by a client that ran the agent."""
+        return self.plan.agent.is_uploaded and self.kind != self.Kind.SCORE
 
     @cached_property
     def queue_paused(self) -> bool:

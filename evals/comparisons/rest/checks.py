@@ -18,35 +18,14 @@ from evalplatform.api.schema import IDEMPOTENCY_KEY
 from evalplatform.api.serializers import BlankAsNull, RecordOutput, ValueField
 from evalplatform.api.views import ProjectViewSet, ReadableViewSet
 from evalplatform_sdk.files.suite import Suite
+from evalplatform_sdk.files.upload import SentBaseline
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.decision import CheckedCase, Decision
-from evalplatform_sdk.stats.pairing import Result
-from evalplatform_sdk.stats.report import Origin
-from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services import checks
 from evals.comparisons.services.checks.reports import agent_spec, check_report
 from evals.models import AcceptedBreak, Check, EvalRun, Execution
 from evals.suites.rest import SuiteRunOutput
-
-
-class BaselineResult(Body):
-    key: str = Field(min_length=1, max_length=255)
-    fingerprint: str = Field("", max_length=255)
-    outcome: Literal["pass", "fail", "error"]
-
-
-class SentBaseline(Body):
-    """A baseline file's results, in the shape of `GET execution/{id}/outcomes`."""
-
-    origin: Origin = Field(default_factory=Origin)
-    results: list[BaselineResult] = Field(min_length=1)
-    scoring: dict[str, str] = Field(default_factory=dict)
-    abridged: StrictBool = False
-
-    def side(self) -> Side:
-        results = [Result(each.key, each.fingerprint, each.outcome) for each in self.results]
-        return Side(self.origin, results, self.scoring, self.abridged)
 
 
 class ConsentBody(Body):

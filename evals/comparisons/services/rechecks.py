@@ -73,6 +73,8 @@ def start_recheck(
 def obstacle(baseline: Execution, candidate: Execution) -> str:
     """Why running the two again would say nothing, if it would."""
     old, new = baseline.plan, candidate.plan
+    if baseline.by_client or candidate.by_client:
+        return "Only its client can run an uploaded revision again. Use `check` there."
     if not (old.can_run_again and new.can_run_again):
         return "Recorded answers are the same every time, so they cannot be rechecked."
     if old.runs_same_code(new) and baseline.revision_id != candidate.revision_id:

@@ -13,6 +13,7 @@ class ExecutionOutput(RecordOutput):
     """It has all the keys of `evalplatform run --json`."""
 
     verdict = BlankAsNull()
+    by_client = serializers.BooleanField(help_text="A client ran it, and uploaded the results.")
     pass_rate = serializers.FloatField(allow_null=True)
     reason = serializers.CharField(source="figures.reason")
     warnings = ValueField(list[str], source="figures.warnings")
@@ -30,7 +31,7 @@ class ExecutionOutput(RecordOutput):
         model = Execution
         fields = [
             *("id", "name", "kind", "status", "message", "partial", "verdict", "reason", "score"),
-            *("warnings", "warning_counts", "early_stop"),
+            *("warnings", "warning_counts", "early_stop", "by_client"),
             *("total_count", "pass_count", "fail_count", "error_count", "cancelled_count"),
             *("pass_rate", "pass_rate_interval", "clustered_error", "pass_hat_k", "pass_at_k"),
             *("functions", "cost", "tokens", "max_cost", "max_tokens", "options", "path"),

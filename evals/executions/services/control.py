@@ -16,6 +16,7 @@ from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import release
 from evals.executions.services.budgets import set_budget, set_monthly_budget
+from evals.executions.services.create import ONLY_ITS_CLIENT
 from evals.models import Check, EvalRun, Execution, JobResult
 from evals.models.deletion import erase_execution, erase_unused_transcripts
 
@@ -79,6 +80,8 @@ def resume(
     with transaction.atomic():
         lock_to_change(actor, execution)
         find(Agent.objects.ever_visible_to(actor), execution.agent_id)
+        if execution.plan.calls_agent and execution.plan.agent.is_uploaded:
+            raise NotEvaluable(ONLY_ITS_CLIENT)
         if execution.needs_environment and not local:
             raise NotEvaluable(
                 "This execution needs the environment that it was launched in. "

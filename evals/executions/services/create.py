@@ -27,6 +27,11 @@ from evals.executions.services.budgets import require_prices
 from evals.models import Execution, JobResult, TestCase
 from evals.plan import Answers, Plan
 
+ONLY_ITS_CLIENT = (
+    "Only a client can run this revision. Call `evaluate` or `check` where its code is, "
+    "with EVALPLATFORM_URL set."
+)
+
 
 class SelectedCase(NamedTuple):
     """One version of a case, chosen for an execution."""
@@ -53,6 +58,8 @@ class LaunchParams:
     saved: Mapping[tuple[UUID, int], UUID | None] = field(default_factory=dict)
     # Launched from the command line, which has the user's environment and runs the cases itself.
     local: bool = False
+    # A client has run and scored the cases, and will send the results.
+    uploaded: bool = False
     # Where a `command` agent starts.
     directory: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
@@ -114,7 +121,9 @@ def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | 
     require_evals(actor, project, RoleName.EDITOR)
     require_visible(actor, revision)
     scan = CaseScan(params.options, params.cases)
-    judge = _judge(actor, params) if scan.needs.judge else None
+    # Only a client knows whether its own scorers asked the judge.
+    judged = scan.needs.judge or (params.uploaded and params.judge)
+    judge = _judge(actor, params) if judged else None
     plan = Plan(
         options=params.options,
         agent=revision.runnable_spec(),
@@ -122,7 +131,12 @@ def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | 
         answers=params.answers,
         directory=params.directory if params.local else "",
         has_case_functions=scan.has_functions,
+        has_user_code=scan.needs.user_code,
     )
+    if params.uploaded:
+        return plan, judge, scan
+    if plan.calls_agent and plan.agent.is_uploaded:
+        raise NotEvaluable(ONLY_ITS_CLIENT)
     if plan.needs_environment and not params.local:
         raise NotEvaluable(
             "This needs its caller's environment, for a command agent or a model's api_key_env. "
@@ -169,6 +183,8 @@ def create_execution(actor: User, params: LaunchParams) -> Execution:
     plan, judge, scan = make_plan(actor, params)
     if judge and judge == params.judge:
         adopt_first_judge(actor=actor, model=judge)
+    if params.uploaded:
+        params.fields |= {"status": Execution.Status.RUNNING, "started_at": timezone.now()}
     execution = Execution.objects.create(
         project=revision.project,
         created_by=actor,
@@ -176,7 +192,7 @@ def create_execution(actor: User, params: LaunchParams) -> Execution:
         revision=revision,
         judge=judge,
         frozen_plan=plan.model_dump(mode="json"),
-        needs_environment=plan.needs_environment,
+        needs_environment=plan.needs_environment or params.uploaded,
         has_restricted_cases=scan.has_restricted,
         total_count=len(scan.rows) * options.repeats,
         max_cost=options.max_cost,

@@ -46,7 +46,7 @@ def start(
         if earlier := _earlier(actor, project, key, asked):
             return earlier
         raise
-    if not params.local:
+    if not (params.local or params.uploaded):
         _enqueue_or_undo(execution)
     return execution
 

@@ -36,7 +36,7 @@ def _execution(execution: Json) -> Json:
     return pick(execution, "id", "name", "status", "verdict") | {
         "passed": f"{execution['pass_count']:,} of {execution['total_count']:,}",
         "errors": execution["error_count"],
-        **pick(execution, "partial", "created"),
+        **pick(execution, "partial", "by_client", "created"),
     }
 
 

@@ -116,7 +116,8 @@ def _payload(
 
 
 def _name(execution: Execution) -> str:
-    return f"{execution.name}: {execution.revision} of {execution.agent}"
+    by_client = " (run by a client)" if execution.by_client else ""
+    return f"{execution.name}: {execution.revision} of {execution.agent}{by_client}"
 
 
 def _counts(execution: Execution) -> str:

@@ -64,8 +64,8 @@ def queue_active_revision(schedule: Schedule, cause: str) -> Tick:
 
 
 def queue_revision(revision: Revision) -> None:
-    # A recorded revision's answers came with the execution that scores them.
-    if not revision.spec.is_recorded:
+    # Such a revision's answers come with the execution that it was made for.
+    if not (revision.spec.is_recorded or revision.spec.is_uploaded):
         watching = Schedule.objects.of_agent(revision.agent).filter(on_new_revision=True)
         for schedule in watching.filter(state="active"):
             schedule.ticks.create(cause=Tick.Cause.REVISION, revision=revision)

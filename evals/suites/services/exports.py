@@ -36,6 +36,8 @@ def export_eval_run(
         raise Refused("The agent has no active revision. Activate one, or name one.")
     if revision.agent_id != eval_run.agent_id:
         raise Invalid("That revision is another agent's.", field="revision_id")
+    if revision.spec.is_uploaded:
+        raise Refused("A suite cannot run a revision that a client uploaded. Export the set.")
     cases = _cases(actor, eval_run)
     if not cases:
         raise Refused("There is no case to export. Add cases to the set first.")

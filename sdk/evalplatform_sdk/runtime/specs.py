@@ -66,10 +66,12 @@ class BaseAgent(Value):
     runs_own_tools: ClassVar[bool] = False
     # Only the command line may start a program.
     runs_program: ClassVar[bool] = False
+    # A client runs and scores it, and uploads the results.
+    is_uploaded: ClassVar[bool] = False
 
     @classmethod
     def runs_on_server(cls) -> bool:
-        return not (cls.is_recorded or cls.runs_program)
+        return not (cls.is_recorded or cls.runs_program or cls.is_uploaded)
 
     @property
     def has_live_effects(self) -> bool:
@@ -173,8 +175,18 @@ class RecordedAgent(BaseAgent):
     answers_digest: str = ""
 
 
+class ClientAgent(BaseAgent):
+    """Whatever a client ran. The revision's label says which version of the code that was."""
+
+    is_uploaded = True
+
+    kind: Literal["client"] = "client"
+    # To read and to compare, never to run: a function's name, or a spec without its keys.
+    description: Json = Field(default_factory=dict)
+
+
 AgentSpec = Annotated[
-    ChatAgent | HttpAgent | CommandAgent | RecordedAgent, Field(discriminator="kind")
+    ChatAgent | HttpAgent | CommandAgent | RecordedAgent | ClientAgent, Field(discriminator="kind")
 ]
 KINDS: dict[str, type[AgentSpec]] = {
     kind.model_fields["kind"].default: kind for kind in get_args(get_args(AgentSpec)[0])

@@ -73,7 +73,7 @@ class Scorer:
             results += [_result(entry, error="Out of time.") for entry in entries[len(groups) :]]
             failure = Failure(kind="timeout", message=f"{late.key} did not finish in time.")
             return CaseScore(outcome="error", functions=results, failure=failure)
-        score = self._conclude(entries, groups)
+        score = conclude(self._options, entries, groups)
         if score.failure:
             return score
         warnings = find_warnings(sample, entries, score, self._agent)
@@ -109,38 +109,42 @@ class Scorer:
         except Exception as error:  # One broken function must not lose the case's other scores.
             logger.exception("Eval function %s raised", entry.id)
             return [_result(entry, error=clipped(f"{type(error).__name__}: {error}", 1000))]
-        return [self._mark(each, score) for each, score in scores]
+        return [mark(self._options, each, score) for each, score in scores]
 
-    def _mark(self, entry: Entry, score: Score) -> FunctionResult:
-        # Under SUM the bar may be above 100, which no function could reach alone.
-        passed = reaches(score.value, min(self._options.case_bar, BEST))
-        return _result(
-            entry,
-            score.exchange,
-            score=score.value,
-            passed=passed,
-            reason=score.reason,
-            verdict=score.verdict,
-        )
 
-    def _conclude(self, entries: list[Entry], groups: list[list[FunctionResult]]) -> CaseScore:
-        results = list(chain(*groups))
-        if errors := [f"{result.key}: {result.error}" for result in results if result.error]:
-            failure = Failure(kind="function", message=" ".join(errors))
-            return CaseScore(outcome="error", functions=results, failure=failure)
-        # A function counts once, however many scores it names.
-        scores = [fmean(result.score or 0 for result in group) for group in groups]
-        # Leaving forbidden tools alone earns nothing: it would lift a wrong answer to 50.
-        counted = [
-            value
-            for entry, value in zip(entries, scores, strict=True)
-            if not (entry.implicit and value == BEST and len(entries) > 1)
-        ]
-        score = combine(counted, self._options.scoring_method)
-        passed = reaches(score, self._options.case_bar) and all(
-            result.passed for result in results if result.required
-        )
-        return CaseScore(outcome="pass" if passed else "fail", score=score, functions=results)
+def mark(options: RunOptions, entry: Entry, score: Score) -> FunctionResult:
+    # Under SUM the bar may be above 100, which no function could reach alone.
+    passed = reaches(score.value, min(options.case_bar, BEST))
+    return _result(
+        entry,
+        score.exchange,
+        score=score.value,
+        passed=passed,
+        reason=score.reason,
+        verdict=score.verdict,
+    )
+
+
+def conclude(
+    options: RunOptions, entries: list[Entry], groups: list[list[FunctionResult]]
+) -> CaseScore:
+    results = list(chain(*groups))
+    if errors := [f"{result.key}: {result.error}" for result in results if result.error]:
+        failure = Failure(kind="function", message=" ".join(errors))
+        return CaseScore(outcome="error", functions=results, failure=failure)
+    # A function counts once, however many scores it names.
+    scores = [fmean(result.score or 0 for result in group) for group in groups]
+    # Leaving forbidden tools alone earns nothing: it would lift a wrong answer to 50.
+    counted = [
+        value
+        for entry, value in zip(entries, scores, strict=True)
+        if not (entry.implicit and value == BEST and len(entries) > 1)
+    ]
+    score = combine(counted, options.scoring_method)
+    passed = reaches(score, options.case_bar) and all(
+        result.passed for result in results if result.required
+    )
+    return CaseScore(outcome="pass" if passed else "fail", score=score, functions=results)
 
 
 def _by_entry(entry: Entry, returned: Any) -> list[tuple[Entry, Score]]:

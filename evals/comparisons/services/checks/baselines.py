@@ -94,6 +94,8 @@ def can_run(baseline: Revision | None, candidate: Revision, *, local: bool) -> b
     """Whether running the baseline's revision today would really run the old agent."""
     if baseline is None or baseline == candidate or baseline.agent_id != candidate.agent_id:
         return False
+    if baseline.spec.is_uploaded or candidate.spec.is_uploaded:
+        return False
     if baseline.spec.is_recorded or (baseline.spec.runs_program and not local):
         return False
     return not same_address(baseline.spec, candidate.spec)

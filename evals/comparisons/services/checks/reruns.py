@@ -15,14 +15,19 @@ from evals.executions.services.reruns import cases_as_run
 from evals.models import Check, CheckRerun, Execution
 
 RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
+TOO_FEW_UPLOADED = "It needs more runs than its client made. Check again from there."
 
 
 @transaction.atomic
-def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -> Execution:
+def launch_rerun(
+    check: Check, purpose: str, revision: Revision, batch: Batch, *, uploaded: bool = False
+) -> Execution:
     """Of the candidate's cases, scored as they were. The caller holds the check's lock."""
     require_editable(check.owner, check)
     if revision.spec.is_recorded:
         raise Refused(RECORDED)
+    if revision.spec.is_uploaded and not uploaded:
+        raise Refused(TOO_FEW_UPLOADED)
     if not check.allow_side_effects:
         seen = check.executions | Execution.objects.filter(
             pk__in=[check.baseline_id], revision=revision
@@ -42,6 +47,7 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
         cases=(case for case, _ in cases_as_run(candidate.results.all()) if case.key in keys),
         judge=candidate.judge,
         local=bool(directory),
+        uploaded=uploaded,
         directory=directory,
         fields={
             "name": candidate.name,
@@ -61,6 +67,6 @@ def launch_rerun(check: Check, purpose: str, revision: Revision, batch: Batch) -
     execution.max_tokens = last.max_tokens and max(0, last.max_tokens - last.tokens)
     execution.save(update_fields=["max_cost", "max_tokens"])
     check.reruns.create(number=check.reruns.count() + 1, purpose=purpose, execution=execution)
-    if not directory:
+    if not (directory or uploaded):
         transaction.on_commit(partial(try_enqueue, execution.pk))
     return execution

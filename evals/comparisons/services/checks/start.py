@@ -152,6 +152,14 @@ def record_baseline(
     return start(actor, project, make_params, key=idempotency_key, request=request, check=consent)
 
 
+def create_check(
+    actor: User, candidate: Execution, baseline: Execution | Side | None, accept: Collection[str]
+) -> Check:
+    """For first runs that were frozen elsewhere. Call it in their transaction."""
+    _Request(actor, baseline, accept, False, False, lambda warning: None).create(candidate)
+    return Check.objects.get(candidate=candidate)
+
+
 def forecast_check(
     *, actor: User, eval_run: EvalRun, revision: Revision, baseline: Execution | None = None
 ) -> CheckForecast:
@@ -214,11 +222,11 @@ class _Request:
             lambda: _first_runs(make_params()),
             key=key,
             request=request,
-            check=self._create,
+            check=self.create,
         )
         return Check.objects.get(candidate=candidate)
 
-    def _create(self, candidate: Execution) -> None:
+    def create(self, candidate: Execution) -> None:
         if not self.allow_side_effects:
             _guard_side_effects(candidate, self.warn)
         baseline = read_baseline(self.actor, self.baseline, candidate)

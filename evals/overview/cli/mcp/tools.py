@@ -145,6 +145,7 @@ class Tools:
             **pick(execution, "id", "name", "status", "message", "verdict", "reason", "partial"),
             **pick(execution, "total_count", "pass_count", "fail_count", "error_count"),
             **pick(execution, "warnings", "cost", "eval_run_id", "eval_set_id", "revision_id"),
+            "by_client": execution["by_client"],
             "latency_ms": details["latency_ms"],
             **_page("cases", cases, offset),
         }
