@@ -15,6 +15,7 @@ from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
+from evalplatform_sdk.scoring.user_functions import ONLY_LOCAL, user_name
 from evals.cases.services.batches import save_cases
 from evals.cases.services.sets import create_set, ensure_set, restrict_set
 from evals.eval_runs.services import create_eval_run, update_eval_run
@@ -82,9 +83,12 @@ def apply_suite(
 
 
 def refuse_environment(suite: Suite) -> None:
-    """A server runs no one's program, and reads no key from its own environment."""
+    """A server runs no one's program or scorer, and reads no key from its own environment."""
     if suite.agent.runs_program:
         raise Refused("A server does not run command agents. Run this suite without --server.")
+    specs = [*suite.functions, *(spec for case in suite.cases for spec in case.functions)]
+    if any(user_name(spec.id) for spec in specs):
+        raise Refused(f"{ONLY_LOCAL}. Run this suite without --server.")
     models = [suite.judge, *(getattr(suite.agent, key, None) for key in MODEL_KEYS)]
     for model in models:
         if isinstance(model, Endpoint) and model.api_key_env:

@@ -29,6 +29,7 @@ from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Json, Value, digest
 from evalplatform_sdk.runtime.specs import KINDS, BaseAgent, RecordedAgent
 from evalplatform_sdk.scoring.cases import FunctionSpec
+from evalplatform_sdk.scoring.user_functions import load_case_functions, load_function
 
 AGENT_KINDS: dict[str, type[Value]] = {**KINDS, "chat": SuiteChatAgent, "recorded": AnswerColumns}
 DERIVED = {"agent_name", "answers", "warnings"}
@@ -45,7 +46,7 @@ class AgentIdentity(Value):
 def load_suite(path: Path | str) -> Suite:
     """The suite, or an `Invalid` that names the file, the line and the cause.
 
-    It reads this process's environment, so a server never calls it.
+    It reads this process's environment and runs the scorers' files, so a server never calls it.
     """
     path = Path(path)
     with located(str(path)):
@@ -68,13 +69,15 @@ def read_suite(document: Any, path: Path) -> Suite:
     apart = ("agent", "cases", "functions")
     values = conform({k: v for k, v in document.items() if k not in apart}, Suite)
     shared = values["config"] if isinstance(values.get("config"), dict) else {}
-    values["functions"] = _functions(document, shared, ())
+    values["functions"] = _functions(document, shared, (), path.parent)
     for index, case in enumerate(document["cases"] if isinstance(document["cases"], list) else ()):
-        _functions(case, shared, ("cases", index))
+        _functions(case, shared, ("cases", index), path.parent)
     identity, agent = _agent(document["agent"])
     values |= {"agent_name": identity.name, "agent": agent}
     values.setdefault("label", identity.label)
     values |= _cases(document["cases"], path, agent if isinstance(agent, AnswerColumns) else None)
+    with located(str(path)):
+        values["cases"] = [load_case_functions(case, path.parent) for case in values["cases"]]
     try:
         suite = Suite.model_validate({"repeats": _recorded_repeats(values) or 1} | values)
     except ValidationError as error:
@@ -84,7 +87,7 @@ def read_suite(document: Any, path: Path) -> Suite:
     return suite.model_copy(update={"warnings": [*suite.warnings, *find_warnings(suite)]})
 
 
-def _functions(owner: Any, shared: Json, path: KeyPath) -> list[FunctionSpec]:
+def _functions(owner: Any, shared: Json, path: KeyPath, folder: Path) -> list[FunctionSpec]:
     """Those of the suite or of an inline case, checked here, where their lines are known."""
     if not isinstance(owner, dict) or is_null(owner.get("functions")):
         return []
@@ -95,6 +98,11 @@ def _functions(owner: Any, shared: Json, path: KeyPath) -> list[FunctionSpec]:
         raise
     except Invalid as error:
         raise PathError(path, str(error)) from None
+    for position, spec in enumerate(specs):
+        try:
+            specs[position] = load_function(spec, folder)
+        except Invalid as error:
+            raise PathError((*path, position), str(error)) from None
     check_functions(specs, shared, lambda position: (*path, position))
     return specs
 
