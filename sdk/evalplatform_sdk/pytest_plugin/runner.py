@@ -1,5 +1,6 @@
 """Runs each eval test as often as it needs, and reports it once. Under xdist, in the workers."""
 
+import inspect
 from collections.abc import Generator, Sequence
 from functools import partial
 from typing import Any
@@ -51,6 +52,19 @@ class Runner:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
+        output = getattr(self._config, "workeroutput", None)
+        try:
+            self.selection = self._select(session)
+        except pytest.UsageError as error:
+            if output is None:
+                raise
+            # Older versions of xdist lose the message of a worker that raises.
+            self.selection = Selection(tests={}, refusal=str(error))
+            session.items.clear()
+        if output is not None:
+            output[SELECTION] = self.selection.dump()
+
+    def _select(self, session: pytest.Session) -> Selection:
         self._tests = {_key(i): _test(i) for i in session.items if i.get_closest_marker("eval")}
         fingerprints = {key: test.fingerprint for key, test in self._tests.items()}
         self._compared = {
@@ -59,13 +73,12 @@ class Runner:
             if same_test(fingerprints[key], self._before[key].case.fingerprint)
         }
         passed_over = outside_arguments(self._config, self._before.keys() - fingerprints.keys())
-        self.selection = Selection(
+        return Selection(
             tests=self._tests,
             deselected=sorted({*self._deselected, *passed_over}),
             # After an error in collection, pytest has the better thing to say.
             obstacles=[] if session.testsfailed else self._require_cases(fingerprints),
         )
-        getattr(self._config, "workeroutput", {})[SELECTION] = self.selection.dump()
 
     def _require_cases(self, fingerprints: dict[str, str]) -> list[str]:
         if not fingerprints:
@@ -78,7 +91,10 @@ class Runner:
         try:
             return require_baseline(self._baseline, SUITE, fingerprints, scoring)
         except DomainError as error:
-            raise pytest.UsageError(f"--eval-baseline: {error}") from None
+            raise pytest.UsageError(
+                f"--eval-baseline: {error} Tests are named from {self._config.rootpath}. If that "
+                "is the wrong root directory, write --eval-baseline=FILE, with the equals sign."
+            ) from None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(
@@ -213,7 +229,8 @@ def _reset(item: pytest.Item) -> None:
     """Forget the run before: its output, its properties and the instance of the test's class."""
     item._report_sections.clear()
     item.user_properties[:] = item.stash.setdefault(PROPERTIES, list(item.user_properties))
-    if vars(item).pop("_instance", None) is not None:
+    if inspect.ismethod(vars(item).get("_obj")):
+        vars(item).pop("_instance", None)
         vars(item)["_obj"] = None
     # pytest-timeout's timer covers all the runs, and each is about to get its own.
     if cancel := getattr(item.config.hook, "pytest_timeout_cancel_timer", None):

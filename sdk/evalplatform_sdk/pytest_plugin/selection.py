@@ -25,6 +25,8 @@ class Selection(Value):
     # By `-k`, `-m` or the paths given. They are not removed, so they are left out of both sides.
     deselected: list[str] = Field(default_factory=list)
     obstacles: list[str] = Field(default_factory=list)
+    # Why a worker ran nothing.
+    refusal: str = ""
 
 
 def is_within(key: str, node: str) -> bool:

@@ -80,6 +80,8 @@ class Session:
         selection = self._selection or self._runner.selection
         if selection is None:
             self._summary = "No eval test's runs were received, so nothing was decided or written."
+        elif selection.refusal:
+            self._summary, session.exitstatus = selection.refusal, pytest.ExitCode.USAGE_ERROR
         elif self._baseline:
             self._check(self._baseline, selection, list(self._gaps(session, selection)))
         else:

@@ -1,8 +1,11 @@
 """What `--eval-record` writes, and when `--eval-baseline` fails a session."""
 
+import tomllib
+
 import pytest
 
 from evalplatform_sdk.files.baseline import baseline_lines, read_baseline
+from tests.support.installation import ROOT
 from tests.support.pytest_project import PLUGIN, TESTS, Project
 
 pytest_plugins = ["pytester"]
@@ -27,6 +30,13 @@ def ended(result, code, *texts):
     assert result.ret == code, said
     for text in texts:
         assert text in said
+
+
+@pytest.mark.parametrize("folder", [".", "sdk"])
+def test_both_distributions_name_the_plugin_as_its_module_so_that_it_loads_once(folder):
+    project = tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]
+
+    assert project["entry-points"]["pytest11"] == {PLUGIN: PLUGIN}
 
 
 def test_without_the_options_a_test_runs_once_and_fails_as_ever(repo):
@@ -224,9 +234,10 @@ def test_a_parameter_that_changes_under_the_same_id_is_an_edit(repo):
         (TESTS, ("--eval-record", "other.jsonl"), "not both"),
         (TESTS.replace("@pytest.mark.eval", ""), (), "No selected test is marked"),
         (TESTS.replace("mark.eval", "mark.eval(mustpass=True)"), (), "only `must_pass=`"),
-        (TESTS.replace("test_case", "test_renamed"), (), "--eval-baseline: "),
+        (TESTS.replace("test_case", "test_renamed"), (), "Tests are named from"),
+        (TESTS, ("-p", "xdist.plugin", "-n", "1", "-k", "nothing"), "No selected test is marked"),
     ],
-    ids=["no file", "both options", "no marker", "misspelt option", "nothing shared"],
+    ids=["no file", "both options", "no marker", "misspelt option", "nothing shared", "xdist"],
 )
 def test_a_check_that_could_tell_nothing_is_refused_before_any_run(
     recorded, source, arguments, why
