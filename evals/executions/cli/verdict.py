@@ -13,6 +13,7 @@ from evalplatform_sdk.stats.verdict import (
     first_cases,
     measures,
 )
+from evalplatform_sdk.stats.wording import PARTIAL
 
 __all__ = ["SHOWN_PER_OUTCOME", "FailedResult", "first_cases"]
 
@@ -37,6 +38,8 @@ def print_verdict(
     click.echo(f"{click.style(words, fg=colour, bold=True)}: {one_line(figures['name'])}")
     for sentence in filter(None, (figures["message"], figures["reason"])):
         click.echo(one_line(sentence, 1000))
+    if figures["partial"]:
+        click.echo(PARTIAL)
     for warning in figures["warnings"]:
         click.secho(f"Warning: {one_line(warning, 1000)}", fg="yellow")
     click.echo()

@@ -10,7 +10,7 @@ from evals.models import Execution
 
 
 class ExecutionOutput(RecordOutput):
-    """It has all the keys of `evalplatform run --json`."""
+    """It has the keys of `evalplatform run --json`, but for latency and the failing cases."""
 
     verdict = BlankAsNull()
     by_client = serializers.BooleanField(help_text="A client ran it, and uploaded the results.")

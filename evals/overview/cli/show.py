@@ -50,8 +50,6 @@ def _show_execution(execution: Remote, *, as_json: bool) -> None:
         return
     print_verdict(figures, execution.failed_results(), execution.resume_options)
     click.echo()
-    if figures["partial"]:
-        click.echo("It is partial: only some of the cases were run.")
     if ms := figures["latency_ms"]:
         click.echo(f"Latency: {ms['p50']:,.0f} ms at the median, {ms['p95']:,.0f} ms at p95")
     for label, keys in (("Failed", figures["failed_cases"]), ("Errors", figures["errored_cases"])):

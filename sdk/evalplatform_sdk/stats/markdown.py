@@ -54,6 +54,7 @@ def _execution(figures: Mapping[str, Any]) -> str:
         f"Execution `{figures['id']}`: {state}. {why}".strip()
         + f" {figures['pass_count']:,} passed, {figures['fail_count']:,} failed, "
         f"{count(figures['error_count'], 'error')}."
+        + (f" {wording.PARTIAL}" if figures.get("partial") else "")
         + "".join(f"\n\n⚠️ {warning}" for warning in figures.get("warnings", ()))
     )
 

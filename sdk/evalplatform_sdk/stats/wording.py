@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalplatform_sdk.lib.text import count, dollars, quote
 from evalplatform_sdk.stats.report import CaseChange, Comparison, Group, MustPassFailure
 
+PARTIAL = "This execution is partial: it ran only some of the cases."
 NOT_COMPARED = "It did not finish, so it was not compared with the baseline."
 TRY_CHECK = (
     "For ship or hold on these very cases, use `evalplatform check SUITE --baseline BASELINE`: "

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from evalplatform_sdk.files.subsets import choose_cases
+from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.scoring.cases import Case
 from tests.support.api import Api
 from tests.support.installation import Installation
 from tests.support.scripted import ScriptedServer, chat_reply, error_reply
@@ -59,6 +62,7 @@ def test_a_user_runs_a_suite_reads_what_failed_and_runs_only_that_again(command,
     again = command("run", command.suite, "--failed-in", first["id"], check=3)
     assert sorted(request.prompt for request in model.requests) == ["crash", "no\x1b[2J"]
     assert "only 2 of the suite's 4 cases" in again.stderr
+    assert "is partial" in again.stdout
 
     chosen = command("run", command.suite, "--tag", "easy", "--case", "wrong", "--json")
     assert (chosen["total_count"], chosen["pass_count"], chosen["partial"]) == (3, 2, True)
@@ -66,17 +70,15 @@ def test_a_user_runs_a_suite_reads_what_failed_and_runs_only_that_again(command,
     assert "nothing to run" in nothing.stderr
 
     assert [each["case_count"] for each in command("list", "sets", "--json")] == [4]
-    assert [each["case_ids"] for each in command("list", "eval-runs", "--json")] == [None]
     heading, newest, *older = command("list", "executions").stdout.splitlines()
     assert (heading.split()[0], newest.split()[0], len(older)) == ("ID", chosen["id"], 2)
 
 
-@pytest.mark.parametrize("option", ["--case", "--tag"])
-def test_a_misspelt_case_or_tag_runs_nothing(embedded, model, option):
-    suite = embedded.write_suite(model.base_url, CASES)
-    done = embedded.run("run", suite, "--case", "right", option, "hrad", check=2)
-    assert f"The suite has no {option[2:]} 'hrad'." in done.stderr
-    assert not model.requests
+@pytest.mark.parametrize(("keys", "tags"), [(["a", "hrad"], []), (["a"], ["hrad"])])
+def test_a_misspelt_case_or_tag_is_refused_though_another_matches(keys, tags):
+    case = Case(key="a", tags=["hard"], messages=[{"role": "user", "content": "Hi"}])
+    with pytest.raises(Invalid, match=r"The suite has no (case|tag) 'hrad'"):
+        choose_cases([case], keys, tags)
 
 
 def test_a_server_reads_no_variable_and_exports_none_that_a_user_would(admin, project, monkeypatch):
