@@ -65,6 +65,8 @@ def test_a_client_runs_evals_on_a_real_worker_and_every_interface_agrees(team):
 
 
 def check_same_figures(printed, gql, over_rest):
+    for key in ("latency_ms", "failed_cases", "errored_cases"):  # The command line's own.
+        del printed[key]
     (run,) = gql.list("eval_run", f"executions {{ {' '.join(printed)} }}")
     assert run["executions"] == [printed]
     assert printed.pop("flaky_cases") == []
