@@ -11,7 +11,13 @@ from _pytest.runner import runtestprotocol
 from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.pytest_plugin.attempts import Attempt
 from evalplatform_sdk.pytest_plugin.fingerprints import fingerprint
-from evalplatform_sdk.pytest_plugin.selection import SUITE, EvalTest, Selection, outside_arguments
+from evalplatform_sdk.pytest_plugin.selection import (
+    SUITE,
+    EvalTest,
+    Selection,
+    earlier_recording,
+    outside_arguments,
+)
 from evalplatform_sdk.stats.check_report import standings
 from evalplatform_sdk.stats.check_steps import require_baseline
 from evalplatform_sdk.stats.decision import (
@@ -72,7 +78,10 @@ class Runner:
             for key in fingerprints.keys() & self._before.keys()
             if same_test(fingerprints[key], self._before[key].case.fingerprint)
         }
-        passed_over = outside_arguments(self._config, self._before.keys() - fingerprints.keys())
+        known = self._before.keys() | {
+            result.key for result in earlier_recording(self._config).results
+        }
+        passed_over = outside_arguments(self._config, known - fingerprints.keys())
         return Selection(
             tests=self._tests,
             deselected=sorted({*self._deselected, *passed_over}),

@@ -2,12 +2,17 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from pydantic import Field
 
+from evalplatform_sdk.files.baseline import read_baseline
+from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.lib.values import Value
+from evalplatform_sdk.stats.report import Origin
+from evalplatform_sdk.stats.sides import Side
 
 SUITE = "pytest"
 
@@ -27,6 +32,16 @@ class Selection(Value):
     obstacles: list[str] = Field(default_factory=list)
     # Why a worker ran nothing.
     refusal: str = ""
+
+
+def earlier_recording(config: pytest.Config) -> Side:
+    """What `--eval-record` is about to replace. Any other file holds nothing to keep."""
+    if config.option.eval_record:
+        path = config.invocation_params.dir / config.option.eval_record
+        if path.is_file():
+            with suppress(DomainError):
+                return read_baseline(path)
+    return Side(Origin(), [])
 
 
 def is_within(key: str, node: str) -> bool:

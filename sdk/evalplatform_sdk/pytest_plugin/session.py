@@ -12,7 +12,7 @@ from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import DomainError, Invalid
 from evalplatform_sdk.lib.text import count, listed, printable
 from evalplatform_sdk.pytest_plugin.runner import IS_ERROR, RUNS, SELECTION, Runner
-from evalplatform_sdk.pytest_plugin.selection import SUITE, Selection, is_within
+from evalplatform_sdk.pytest_plugin.selection import SUITE, Selection, earlier_recording, is_within
 from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, decide, is_guarded
@@ -125,15 +125,23 @@ class Session:
     def _record(self, selection: Selection, gaps: list[str]) -> None:
         path = self._config.option.eval_record
         results, _ = self._results(selection)
-        side = Side(Origin(suite=SUITE, partial=bool(selection.deselected)), results)
+        # Recording a few tests again must not leave the others unguarded.
+        earlier, deselected = earlier_recording(self._config), set(selection.deselected)
+        kept = [result for result in earlier.results if result.key in deselected]
+        kept_keys = {result.key for result in kept}
+        unrecorded = sorted(deselected - kept_keys)
+        partial = bool(unrecorded or (kept and earlier.origin.partial))
+        side = Side(Origin(suite=SUITE, partial=partial), results)
         skipped = [runs["key"] for runs in self._runs if not runs["outcomes"]]
         skipped += (report.nodeid for report in self._uncollected if report.skipped)
         self._details += _named("Skipped, so not recorded", skipped)
-        self._details += _named("Not selected, so not recorded", selection.deselected)
+        self._details += _named("Not selected, so not recorded", unrecorded)
+        self._details += _named("Not selected, so kept as they were", sorted(kept_keys))
         try:
             if gap := " ".join(gaps) or (unscored(side) if results else "every test was skipped."):
                 raise Invalid(f"{path} was not written: {gap}")
-            save_file(self._config.invocation_params.dir / path, baseline_lines(side))
+            lines = baseline_lines(side._replace(results=results + kept))
+            save_file(self._config.invocation_params.dir / path, lines)
         except Invalid as error:
             self._summary = str(error)
             return

@@ -180,6 +180,13 @@ def test_a_recording_of_some_tests_cannot_ship_them_all(repo):
     ended(repo.check(d="f"), 1, "Undecided: The baseline ran only some")
 
 
+@pytest.mark.parametrize("selection", [("-k", "[a]"), (CASE("a"),)])
+def test_recording_one_test_again_keeps_the_others(recorded, selection):
+    ended(recorded.record(*selection, a="f"), 0, "kept as they were (3)")
+
+    ended(recorded.check(a="f", d="f"), 1, f"Hold: 1 case that worked is broken: {CASE('d')}")
+
+
 def test_a_session_that_stops_at_its_first_failure_does_not_ship(recorded):
     ended(recorded.check("-x", a="f"), 1, "Hold:")
     assert set(recorded.calls()) == {"a"}
