@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from uuid import UUID
 
 import click
@@ -31,7 +32,12 @@ def follow(actor: User, execution: Execution) -> None:
     if _has_workers(execution):
         try_enqueue(execution.pk)
     draining: Future[None] | None = None
-    with interruptible(), ThreadPoolExecutor(1) as thread, show_progress() as show:
+    with (
+        interruptible(),
+        redirect_stdout(sys.stderr),  # What a scorer prints must not get into `--json`.
+        ThreadPoolExecutor(1) as thread,
+        show_progress() as show,
+    ):
         while _refresh(execution).status in Execution.RUNNABLE and not dispatch.stopping.is_set():
             show(execution.figures())
             if draining is None or draining.done():

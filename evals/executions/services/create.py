@@ -22,6 +22,7 @@ from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.checks import check_cases
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.scorer import function_count
+from evalplatform_sdk.scoring.user_functions import ONLY_LOCAL
 from evals.cases.services.function_secrets import seal_options
 from evals.executions.services.budgets import require_prices
 from evals.models import Execution, JobResult, TestCase
@@ -137,6 +138,8 @@ def make_plan(actor: User, params: LaunchParams) -> tuple[Plan, LanguageModel | 
         return plan, judge, scan
     if plan.calls_agent and plan.agent.is_uploaded:
         raise NotEvaluable(ONLY_ITS_CLIENT)
+    if plan.has_user_code and not params.local:
+        raise NotEvaluable(f"{ONLY_LOCAL}. For a server, make it a plugin or a webhook.")
     if plan.needs_environment and not params.local:
         raise NotEvaluable(
             "This needs its caller's environment, for a command agent or a model's api_key_env. "

@@ -22,7 +22,6 @@ from evalplatform_sdk.scoring.judging.swap import (
     position_of,
     with_prompt,
 )
-from evalplatform_sdk.scoring.user_functions import ONLY_LOCAL
 from evalplatform_sdk.stats.agreement import Agreement
 from evalplatform_sdk.stats.judge_reports import AgreementFigures, Contest, TrialReport
 from evalplatform_sdk.stats.paired import SIGNIFICANCE, mcnemar
@@ -63,7 +62,7 @@ def try_judge(
     cases = {r.case_id: r.version.value.model_copy(update={"key": r.case.key}) for r in results}
     needs = check_cases(with_prompt(options, function, prompt), cases.values())
     if needs.user_code:
-        raise Refused(f"{ONLY_LOCAL}, so this execution cannot be scored again here.")
+        raise Refused("A trial runs every function again, and cannot run a scorer in your code.")
     if not needs.judge:
         raise Refused("No function of this execution asks a judge.")
     return start(
