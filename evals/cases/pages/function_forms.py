@@ -73,11 +73,11 @@ def _shown(field: forms.Field, value: Any) -> Any:
 class FunctionRow(Row):
     """Its item is a client's entry. What the person leaves alone stays exactly as it was written.
 
-    A subclass for each function adds its settings. This one stands for a plugin that is gone.
+    A subclass for each function adds its settings. This one is for a scorer or a lost plugin.
     """
 
     template_name = "eval_runs/function_row.html"
-    title = "A function that is not installed"
+    title = "A function that is not installed on this server"
     info: ClassVar[FunctionInfo | None] = None
 
     name = forms.CharField(label="Name in results", required=False)

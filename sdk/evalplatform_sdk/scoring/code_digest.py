@@ -63,7 +63,7 @@ class _Describer:
             return _function_parts(value)
         if isinstance(value, type):
             return _class_parts(value)
-        return [type(value), getattr(value, "__dict__", None)]
+        return [type(value), _settings(value)]
 
 
 def _function_parts(function: FunctionType) -> list[Any]:
@@ -76,6 +76,8 @@ def _function_parts(function: FunctionType) -> list[Any]:
     # A lambda's source is its whole line, and a function typed at a prompt has none.
     tree = None if function.__name__ == "<lambda>" else _parsed(function.__code__)
     state = set(_changed_names(tree)) if tree else set()
+    if not tree and names & MUTATORS:
+        state = {name for name, value in used.items() if isinstance(value, list | dict | set)}
     return [
         ast.unparse(tree) if tree else _compiled(code),
         [used[name] for name in sorted(used.keys() - state) if not _is_key(name, used[name])],
@@ -90,10 +92,22 @@ def _changed_names(tree: ast.AST) -> Iterator[str]:
         match node:
             case ast.Global(names) | ast.Nonlocal(names):
                 yield from names
-            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
-                yield name
-            case ast.Attribute(ast.Name(name), method) if method in MUTATORS:
-                yield name
+            case ast.Attribute(ctx=ast.Store()):
+                yield ast.unparse(node)
+            case ast.Subscript(owner, ctx=ast.Store()):
+                yield ast.unparse(owner)
+            case ast.Attribute(owner, method) if method in MUTATORS:
+                yield ast.unparse(owner)
+
+
+def _settings(instance: Any) -> dict[str, Any]:
+    """Its attributes, apart from those that change after it is made."""
+    state: set[str] = set()
+    for name, method in inspect.getmembers_static(type(instance), inspect.isfunction):
+        if "init" not in name.split("_") and (tree := _parsed(method.__code__)):
+            state.update(_changed_names(tree))
+    attributes = getattr(instance, "__dict__", {}).items()
+    return {k: v for k, v in attributes if f"self.{k}" not in state and not _is_key(k, v)}
 
 
 def _is_key(name: str, value: Any) -> bool:

@@ -205,6 +205,24 @@ def test_the_values_that_a_scorer_was_made_with_are_part_of_it():
         assert one == same != other
 
 
+def test_what_a_scorer_remembers_is_no_edit():
+    class Counted:
+        def __init__(self, words):
+            self.words, self.calls, self.cache = words, 0, {}
+
+        def __call__(self, output):
+            self.calls += 1
+            self.cache[output] = len(output.split()) <= self.words
+            return self.cache[output]
+
+    seen = []
+    for function in (Counted(1), lambda output: seen.append(output) or True):
+        before = load_function(function).digest
+        function("Hi")
+        assert load_function(function).digest == before
+    assert load_function(Counted(1)).digest != load_function(Counted(2)).digest
+
+
 async def test_a_stored_scorer_is_loaded_again_only_locally_and_only_unchanged(tmp_path):
     stored = from_file(tmp_path).dump()
 
