@@ -21,7 +21,7 @@ def review_panel(context: RequestContext, result: JobResult) -> dict[str, Any]:
     return {
         "result": result,
         "reviews": [(r, bool(r.correction) and is_applied(result.case, r)) for r in reviews],
-        "form": ReviewForm(auto_id="review_%s"),
+        "form": ReviewForm(result, auto_id="review_%s"),
         "can": context["can"],
     }
 

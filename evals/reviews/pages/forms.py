@@ -1,13 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
 from agents.models import LanguageModel
 from agents.pages.revision_forms import models_of
 from evalplatform.accounts.models import User
 from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import LongTextField, PageRequest
-from evals.models import Review
+from evals.models import JobResult, Review
 from evals.reviews.services.queue import DEFAULT_SAMPLE, reviewers_of
 
 
@@ -19,6 +20,25 @@ class ReviewForm(forms.Form):
     )
     note = LongTextField(rows=2, required=False)
     correction = LongTextField(rows=2, required=False, help_text="What the case should expect.")
+    # A retry reuses its result's row, so only this tells which try the reviewer saw.
+    ended = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, result: JobResult, data: QueryDict | None = None, **options: Any) -> None:
+        ended = result.finished_at.isoformat() if result.finished_at else ""
+        self.was_retried = data is not None and data.get("ended", ended) != ended
+        if data is not None:
+            data = data.copy()
+            data["ended"] = ended
+        super().__init__(data, **options)
+        self.fields["ended"].initial = ended
+
+    def clean(self) -> None:
+        self.cleaned_data.pop("ended", None)
+        if self.was_retried:
+            raise forms.ValidationError(
+                "Nothing was saved, because this result was retried after you opened it. "
+                "Read its new answer, then save again."
+            )
 
     def with_keys(self) -> "ReviewForm":
         self.fields["note"].widget.attrs["data-key"] = "n"

@@ -32,8 +32,8 @@ def item(request: PageRequest, pk: UUID) -> HttpResponse:
     result, blind = item.result, item.blind or "blind" in request.GET
     reviews = reviews_of(request.user, result).of_latest_try()
     own = reviews.filter(item=item, created_by=request.user).last()
-    initial = {name: getattr(own, name) for name in ReviewForm.base_fields} if own else None
-    form = ReviewForm(posted(request), initial=initial).with_keys()
+    initial = vars(own) if own else None
+    form = ReviewForm(result, posted(request), initial=initial).with_keys()
     is_mine = item.assignee_id in (None, request.user.pk)
     if form.is_valid():
         with service_errors(form):
@@ -75,7 +75,7 @@ def skip(request: PageRequest, pk: UUID) -> HttpResponse:
 @page()
 def review_result(request: PageRequest, pk: UUID) -> HttpResponse:
     result = open_record(request, JobResult, pk)
-    form = ReviewForm(request.POST)
+    form = ReviewForm(result, request.POST)
     if form.is_valid():
         with service_errors(form):
             return redirect(add_review(actor=request.user, result=result, **form.cleaned_data))

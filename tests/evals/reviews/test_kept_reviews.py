@@ -7,6 +7,7 @@ from evals.reviews.services.audits import audit_judge
 from evals.reviews.services.queue import draw_sample, queue_results
 from evals.reviews.services.reviews import add_review, review_item
 from tests.support.factories import finished, member
+from tests.support.html_forms import Form, form_at
 from tests.support.pages import words
 from tests.support.releasing import answer
 
@@ -28,6 +29,25 @@ def test_a_review_of_an_error_says_nothing_of_the_answer_that_a_retry_gave(clien
     result.refresh_from_db()
     new = add_review(actor=admin, result=result, verdict="pass")
     assert list(Review.objects.of_latest_try()) == [new]
+
+
+@pytest.mark.parametrize("queued", [True, False])
+def test_a_review_written_before_a_retry_waits_until_the_new_answer_was_shown(
+    client, admin, project, queued
+):
+    execution = finished(["error"], project=project)
+    queue_results(actor=admin, execution=execution)
+    client.force_login(admin)
+    shown = ReviewItem.objects.get() if queued else execution.results.get()
+    form = form_at(client, shown.get_absolute_url())
+    resume(actor=admin, execution=execution, retry_unsafe=True)
+    answer(execution, "pass")
+
+    page = form.send(verdict="fail", note="It timed out.")
+    assert "retried after you opened it" in words(page)
+    assert (Form(page)["note"], Review.objects.count()) == ("It timed out.", 0)
+    Form(page).send(verdict="pass", note="Fine now.")
+    assert Review.objects.get().note == "Fine now."
 
 
 def test_two_people_who_save_one_item_both_keep_their_notes(client, admin, reviewer, project):

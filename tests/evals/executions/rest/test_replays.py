@@ -1,10 +1,11 @@
 from uuid import UUID, uuid4
 
 import pytest
+from django.urls import reverse
 
 from evalplatform_sdk.runtime.messages import Message, Run, ToolCall
 from evals.cases.services.cases import update_case
-from evals.models import Execution, TestCase
+from evals.models import Execution, JobResult, Review, TestCase
 from tests.support import jobs
 from tests.support.api import Api, faulty_places
 from tests.support.factories import (
@@ -16,6 +17,7 @@ from tests.support.factories import (
     member,
 )
 from tests.support.scripted import ScriptedServer, chat_reply, echo, tool_call
+from tests.support.sessions import signed_in
 
 pytestmark = pytest.mark.postgres
 threaded = pytest.mark.django_db(transaction=True)
@@ -261,14 +263,28 @@ def test_more_than_twenty_runs_may_be_named(api, agent, replays, sets):
     assert len(api.post(replays, body)["task_agent_run_ids"]) == 21
 
 
+def edit_the_case(editor):
+    case = TestCase.objects.get()
+    update_case(
+        actor=editor, test_case=case, case=case.value.model_copy(update={"expected": "At 9."})
+    )
+
+
+def expect_this_instead(editor):
+    client, said = signed_in(editor), {"verdict": "pass", "correction": "At 9."}
+    client.post(reverse("review-result", args=[JobResult.objects.get().pk]), said)
+    client.post(reverse("review-apply", args=[Review.objects.get().pk]))
+
+
 @threaded
-def test_a_corrected_answer_decides_a_replay_and_a_rescore(api, agent, editor, replays, sets):
+@pytest.mark.parametrize("correct", [edit_the_case, expect_this_instead])
+def test_a_corrected_answer_decides_a_replay_and_a_rescore(
+    api, agent, editor, replays, sets, correct
+):
     bad = TranscriptFactory(agent=agent, run=answered("At 9.", "wrong!"))
     made = api.post(sets, {"name": "Kept", "task_agent_run_ids": [str(bad.pk)]}, expect=201)
     before = replayed(api, replays, {"eval_set_id": made["id"]})
-    case = TestCase.objects.get()
-    corrected = case.value.model_copy(update={"expected": "At 9."})
-    update_case(actor=editor, test_case=case, case=corrected)
+    correct(editor)
 
     rescored = api.post(f"execution/{before['id']}/rescore", {}, 201)
     after = replayed(api, replays, {"eval_set_id": made["id"]})
