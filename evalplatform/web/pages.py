@@ -15,11 +15,13 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import (
+    expect_unchanged,
     find,
     require_editable,
     require_evals,
     require_role,
 )
+from evalplatform.web.edit_form import BASED_ON
 from evalplatform.web.resends import refuse_resend
 from evalplatform_sdk.lib.errors import Forbidden, NotFound
 
@@ -109,6 +111,8 @@ def open_record(
     choose_project(request, getattr(holder, f"{last}_id"))
     if to_change:
         require_editable(request.user, record)
+    if BASED_ON in request.POST:
+        expect_unchanged(record)
     return record
 
 

@@ -9,7 +9,7 @@ from django.db import models
 
 from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.lib.batches import batches
-from evalplatform_sdk.lib.errors import EntitlementRequired, Forbidden, NotFound
+from evalplatform_sdk.lib.errors import Conflict, EntitlementRequired, Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
 
@@ -65,7 +65,20 @@ def require_editable(actor: User, record: models.Model) -> None:
 def lock_to_change(actor: User, record: models.Model) -> None:
     """Lock its row and read it again, so that a stale copy cannot undo another's change."""
     require_editable(actor, record)
+    lock(record)
+
+
+def lock(record: Any) -> None:
+    """Also refuses a record that was changed after `expect_unchanged`."""
+    expected = vars(record).pop("_expected_update", None)
     record.refresh_from_db(from_queryset=_records(record).select_for_update(no_key=True))
+    if expected and expected != record.updated_at:
+        raise Conflict("Nothing was saved, because someone else saved just then. Try again.")
+
+
+def expect_unchanged(record: Any) -> None:
+    """A form is compared with its record before a service locks that. This closes the gap."""
+    record._expected_update = record.updated_at
 
 
 def require_manager(actor: User, record: models.Model) -> None:

@@ -17,7 +17,7 @@ from evalplatform.accounts.models import (
     Team,
     User,
 )
-from evalplatform.accounts.services.access import find, require_editable, require_role
+from evalplatform.accounts.services.access import find, lock, require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.sharing import drop_grants
 from evalplatform.lib.listeners import notify
@@ -104,7 +104,7 @@ def change_role(*, actor: User, membership: Membership, role: str) -> Membership
     validate(Membership(role=role))
     if role != RoleName.ADMIN:
         _refuse_owner(membership.user)
-    membership.refresh_from_db(fields=["role"])
+    lock(membership)
     if role != (before := membership.role):
         _step_down(membership)
         membership.role = role

@@ -10,7 +10,7 @@ from django.db import transaction
 from pydantic import Field
 
 from evalplatform.accounts.models import Project, RightsMode, Role, Shared, Team, User
-from evalplatform.accounts.services.access import require_manager
+from evalplatform.accounts.services.access import lock, require_manager
 from evalplatform.accounts.services.audit import audit
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.values import Value
@@ -53,6 +53,7 @@ def share(
 ) -> None:
     """Set the mode, replace all grants, or both."""
     require_manager(actor, record)
+    lock(record)
     if rights_mode is not None:
         if rights_mode not in RightsMode.values:
             choices = ", ".join(RightsMode.values)

@@ -9,8 +9,12 @@ from agents.services.language_models import delete_language_model, update_langua
 from evalplatform.accounts.models import ApiToken, Invitation, Membership, Project, Team
 from evalplatform.accounts.services.teams import create_team, update_team
 from evalplatform.lib.encryption import encrypt
+from evalplatform.web import EditForm
 from evalplatform.web.fields import SecretField
 from evals.models import Channel
+from evals.releases.services.channels import create_channel
+from evals.releases.services.promotion import set_rule
+from evals.releases.services.schedules import create_schedule
 from tests.support.factories import (
     AgentFactory,
     EvalRunFactory,
@@ -75,11 +79,17 @@ def test_a_stale_form_keeps_what_was_typed_and_takes_up_the_other_change(
     assert (Team.objects.get().name, list(team.members.all())) == ("Quality", [admin])
 
 
+def channel_of(run):
+    fields = {"kind": "slack", "name": "Team", "url": "http://127.0.0.1/hook"}
+    return create_channel(actor=run.created_by, project=run.project, **fields)[0]
+
+
 EDITS = {
     "eval-run-edit": (lambda run: [run.pk], "name"),
     "set-edit": (lambda run: [run.eval_set_id], "name"),
     "agent-rename": (lambda run: [run.agent_id], "name"),
     "model": (lambda run: [LanguageModelFactory(project=run.project).pk], "alias"),
+    "channel-edit": (lambda run: [channel_of(run).pk], "name"),
     "project": (lambda run: [], "name"),
     "account": (lambda run: [], "name"),
     "budget": (lambda run: [], "max_tokens"),
@@ -106,6 +116,63 @@ def test_two_edits_of_one_field_are_shown_to_whoever_saves_later(client, admin, 
 
     Form(page).send()
     assert form_at(client, path)[name] == "222"
+
+
+def test_a_stale_schedule_form_keeps_the_other_change(client, admin, project):
+    eval_run = EvalRunFactory(project=project, created_by=admin, cases=1)
+    schedule = create_schedule(actor=admin, project=project, eval_run=eval_run, cron="0 3 * * *")
+    path = reverse("schedule-edit", args=[schedule.pk])
+    first, second = form_at(client, path), form_at(client, path)
+    first.send(cron="0 4 * * *")
+    page = second.send(time_zone="Europe/Oslo")
+    assert f"{STALE}: Cron expression." in words(page)
+    Form(page).send()
+    schedule.refresh_from_db()
+    assert (schedule.cron, schedule.time_zone) == ("0 4 * * *", "Europe/Oslo")
+
+
+def test_a_stale_rule_form_drops_no_eval_run_that_was_required_since(client, admin, project):
+    old = EvalRunFactory(project=project, created_by=admin)
+    new = EvalRunFactory(agent=old.agent)
+    rule = set_rule(actor=admin, agent=old.agent, eval_runs=[old])
+    form = form_at(client, reverse("promotion-rule", args=[old.agent_id]))
+    set_rule(actor=admin, agent=old.agent, eval_runs=[old, new])
+    page = form.send(margin_points="9")
+    assert f"{STALE}: A revision must pass." in words(page)
+    Form(page).send()
+    rule.refresh_from_db()
+    assert (rule.margin_points, rule.eval_runs.count()) == (9, 2)
+
+
+def test_a_stale_member_form_gives_no_role_back(client, editor):
+    path = reverse("member", args=[editor.memberships.get().pk])
+    first, second = form_at(client, path), form_at(client, path)
+    first.send(role="viewer")
+    assert f"{STALE}: Role." in words(second.send(role="editor"))
+    assert editor.memberships.get().role == "viewer"
+
+
+@pytest.mark.postgres
+@pytest.mark.sqlite
+@pytest.mark.parametrize("route", ["eval-run-edit", "set-edit", "agent-rename", "channel-edit"])
+def test_a_save_between_a_forms_check_and_its_own_save_is_kept(
+    client, admin, project, route, monkeypatch
+):
+    eval_run = EvalRunFactory(project=project, created_by=admin)
+    path = reverse(route, args=EDITS[route][0](eval_run))
+    first, second = form_at(client, path), form_at(client, path)
+    check = EditForm.full_clean
+
+    def overtaken(form):
+        check(form)
+        monkeypatch.setattr(EditForm, "full_clean", check)
+        first.send(name="First")
+
+    monkeypatch.setattr(EditForm, "full_clean", overtaken)
+    page = second.send(name="Second")
+    assert "someone else saved just then" in words(page)
+    assert (Form(page)["name"], form_at(client, path)["name"]) == ("Second", "First")
+    assert "Someone changed this to “First”" in words(Form(page).send())
 
 
 def test_a_stale_sharing_form_gives_no_withdrawn_grant_back(client, admin, editor, project):
