@@ -8,9 +8,11 @@ from django import template
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
+from evalplatform.web.forms import reworded
 from evalplatform_sdk.files.keys import is_assigned
 
 register = template.Library()
+register.filter(reworded)
 
 UNKNOWN = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"

@@ -11,7 +11,7 @@ from django.http import HttpRequest, QueryDict
 
 from evalplatform_sdk.lib.errors import DomainError, Forbidden, Invalid, NotFound
 
-# What pydantic and Django's model fields say, and how a form says it.
+# What pydantic and Django's validators say, and how a form says it.
 REWORDED = {
     r"(?:Input should be|Ensure this value is) greater than or equal to (\S+?)\.?": (
         r"Enter \1 or more."
@@ -28,6 +28,8 @@ REWORDED = {
     r"Field required|String should have at least 1 character": "This field is required.",
     r"This field cannot be (?:blank|null)\.": "This field is required.",
     r"String should match pattern .*": "This has a character that is not allowed, or is too long.",
+    r"Ensure this value has (at \w+ \d+ \w+) \(it has (\d+)\)\.": r"Give \1, not \2.",
+    r"Select a valid choice\..*": "That is no longer on offer. Choose again.",
     r"\w+ should have (at (?:least|most) \d+ \w+).*": r"Give \1.",
 }
 # A setting's name, unless it is within a quotation, an address or a placeholder.
@@ -92,16 +94,20 @@ def in_form_words(
     message: str, form: forms.BaseForm, renamed: Mapping[str, str] | None = None
 ) -> str:
     """Services name settings as files and the APIs do. A form's reader knows only its labels."""
-    for pattern, wording in REWORDED.items():
-        if fault := re.fullmatch(pattern, message):
-            return fault.expand(wording)
 
     def label(found: re.Match[str]) -> str:
         setting = found[1] or found[2] or ""
         name = (renamed or {}).get(setting, setting)
         return f"“{form[name].label}”" if name in form.fields else found[0]
 
-    return SETTING_NAME.sub(label, message)
+    return SETTING_NAME.sub(label, reworded(message))
+
+
+def reworded(message: str) -> str:
+    for pattern, wording in REWORDED.items():
+        if fault := re.fullmatch(pattern, message):
+            return fault.expand(wording)
+    return message
 
 
 def _field_for(path: str, form: forms.BaseForm, renamed: Mapping[str, str]) -> str | None:

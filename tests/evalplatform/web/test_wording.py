@@ -22,6 +22,21 @@ def test_a_validators_text_becomes_a_sentence():
     assert form.errors == {"repeats": ["Enter 1 or more."]}
 
 
+@pytest.mark.parametrize(
+    ("field", "typed", "said"),
+    [
+        (forms.IntegerField(min_value=1), "0", "Enter 1 or more."),
+        (forms.FloatField(max_value=2.5), "3", "Enter 2.5 or less."),
+        (forms.CharField(max_length=2), "abc", "Give at most 2 characters, not 3."),
+        (forms.ChoiceField(choices=[]), "gone", "That is no longer on offer. Choose again."),
+    ],
+)
+def test_a_form_fields_own_validator_is_reworded_too(field, typed, said):
+    form = forms.Form({"value": typed})
+    form.fields["value"] = field
+    assert f"<li>{said}</li>" in str(form)
+
+
 def test_a_message_names_a_setting_by_its_label_and_leaves_quoted_text_alone():
     form = Options({})
     with service_errors(form):

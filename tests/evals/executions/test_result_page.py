@@ -2,8 +2,9 @@ import pytest
 
 from agents.models import Transcript
 from evalplatform_sdk.runtime.messages import Message, Run
-from evals.models import JobResult
-from tests.support.factories import finished
+from evals.cases.services.cases import create_case
+from evals.models import JobResult, TestCase
+from tests.support.factories import finished, written
 from tests.support.pages import words
 
 
@@ -66,3 +67,15 @@ def test_an_instruction_is_only_for_those_who_may_read_the_agent(client, results
     assert ["House rules" in client.get(path).text for path in paths] == [False, False]
     client.force_login(admin)
     assert ["House rules" in client.get(path).text for path in paths] == [True, True]
+
+
+@pytest.mark.django_db
+def test_a_case_and_its_result_show_only_an_id_that_a_person_chose(client, admin, project):
+    result = finished(project=project).results.first()
+    assigned = create_case(actor=admin, project=project, eval_set=None, case=written("No id")).key
+    client.force_login(admin)
+    TestCase.objects.filter(key=assigned).update(key="other")
+    for key, is_shown in [("late-refund", True), (assigned, False)]:
+        TestCase.objects.filter(pk=result.case_id).update(key=key)
+        for record in (result, result.case):
+            assert (key in words(client.get(record.get_absolute_url()))) == is_shown

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from agents.services.agents import delete_agent
@@ -6,7 +8,7 @@ from evals.models import Channel, Schedule
 from evals.releases.services.channels import create_channel
 from evals.releases.services.deliveries import send_test
 from evals.releases.services.schedules import create_schedule, run_now
-from tests.support.factories import AgentFactory, EvalRunFactory, RevisionFactory
+from tests.support.factories import AgentFactory, EvalRunFactory, RevisionFactory, finished
 from tests.support.html_forms import form_at
 from tests.support.pages import queries, words
 from tests.support.sessions import signed_in
@@ -82,3 +84,15 @@ def test_deleting_an_eval_run_warns_of_its_schedule(client, admin, project):
     create_schedule(actor=admin, project=project, eval_run=eval_run, cron="@daily")
     client.force_login(admin)
     assert "with its 1 schedule" in client.get(eval_run.get_absolute_url()).text
+
+
+def test_deleting_an_agent_or_an_execution_names_what_goes_with_it(client, admin, project):
+    execution = finished(project=project)
+    client.force_login(admin)
+    for record, named in [
+        (execution.agent, ["schedules", "promotion rule", "eval runs"]),
+        (execution, ["results", "reviews", "judge trials", "pairwise judgements", "check"]),
+    ]:
+        path = record.get_absolute_url()
+        asked = re.search(f'action="{path}/delete" data-confirm="([^"]+)"', client.get(path).text)
+        assert [each for each in named if each not in asked[1]] == []
