@@ -131,6 +131,9 @@ def _save(actor: User, schedule: Schedule, changes: dict[str, Any], action: str)
     schedule.cron = cron.expression if cron else ""
     validate(schedule)
     _require_launchable(actor, schedule)
+    # One that was timed already can still be edited, whatever has become of its agent.
+    if schedule.agent and schedule.cron and not before[0]:
+        _require_replayable(schedule.agent)
     # A time that is already due is kept, unless the timing itself changed.
     if schedule.next_run_at is None or before != (schedule.cron, schedule.time_zone):
         schedule.next_run_at = next(iter(next_times(schedule)), None)
@@ -155,8 +158,6 @@ def _require_launchable(actor: User, schedule: Schedule) -> None:
         raise Invalid("runs_check: A check needs an eval run.", field="runs_check")
     elif schedule.agent:
         require_visible(actor, schedule.agent)
-        if schedule.cron:
-            _require_replayable(schedule.agent)
 
 
 def _require_replayable(agent: Agent) -> None:

@@ -224,6 +224,13 @@ def test_a_replay_that_has_nothing_to_run_on_is_refused(api, project, editor, sp
     assert not Schedule.objects.exists()
 
 
+def test_a_stored_replay_can_be_edited_though_it_has_nothing_to_run_on(api, agent):
+    made = api.post("schedule", {"agent_id": str(agent.pk), "cron": "@daily"}, 201)
+    agent.active_revision = None
+    agent.save()
+    assert api.send("POST", f"schedule/{made['id']}", {"cron": "@hourly"}).status_code == 200
+
+
 def test_saving_a_replay_says_what_it_still_lacks(client, editor, agent):
     client.force_login(editor)
     form = {"agent": agent.pk, "transcript_count": 5, "pass_threshold": 80, "time_zone": "UTC"}
