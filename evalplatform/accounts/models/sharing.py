@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models import F, Q
 
 from evalplatform.accounts.models.scoping import M, ProjectRecord, ScopedQuerySet
+from evalplatform.accounts.models.tenancy import Project
 from evalplatform.accounts.models.users import User
 
 
@@ -30,6 +31,16 @@ class SharedQuerySet(ScopedQuerySet[M]):
     def managed_by(self, actor: User) -> Self:
         """What the actor may share: an editor's own records, and all of them for an admin."""
         return self.allowed(actor, self.write_role, lambda user: Q(created_by=user)).alive()
+
+    def private_to_others(self, actor: User) -> Self:
+        """An admin may open these, but does not mean one by a name that it happens to have."""
+        return self.filter(rights_mode=RightsMode.PRIVATE).exclude(created_by=actor)
+
+    def named(self, actor: User, project: Project, name: str) -> M | None:
+        """The oldest record that this name can mean for the actor."""
+        named = self.visible_to(actor).filter(project=project, name=name)
+        meant = named.exclude(pk__in=self.private_to_others(actor).values("pk"))
+        return meant.order_by("created_at").first()
 
 
 @lru_cache(maxsize=256)

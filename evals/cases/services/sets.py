@@ -7,7 +7,12 @@ from django.utils import timezone
 
 from agents.models import Agent
 from evalplatform.accounts.models import Project, RoleName, User
-from evalplatform.accounts.services.access import require_editable, require_evals, require_visible
+from evalplatform.accounts.services.access import (
+    lock_to_change,
+    require_editable,
+    require_evals,
+    require_visible,
+)
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict
@@ -46,11 +51,13 @@ def ensure_set(*, actor: User, project: Project, name: str) -> EvalSet:
 
 def set_named(*, actor: User, project: Project, name: str) -> EvalSet | None:
     named = EvalSet.objects.editable_by(actor).filter(project=project, name=name)
-    return named.order_by("created_at").first()
+    private = EvalRun.objects.private_to_others(actor).filter(project=project).values("pk")
+    return named.exclude(source_eval_run_id__in=private).order_by("created_at").first()
 
 
+@transaction.atomic
 def update_set(*, actor: User, eval_set: EvalSet, **changes: Any) -> EvalSet:
-    require_editable(actor, eval_set)
+    lock_to_change(actor, eval_set)
     assign(eval_set, changes, ("name", "description"))
     validate(eval_set)
     eval_set.save(update_fields=[*changes, "updated_at"])

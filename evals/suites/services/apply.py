@@ -63,8 +63,7 @@ def apply_suite(
     # Held until the plan is frozen, so that two branches' suites cannot mix their cases.
     project.lock()
     revision = _upsert_agent(actor, project, suite, local=local)
-    named = EvalRun.objects.visible_to(actor).filter(project=project, name=suite.name)
-    stored = named.order_by("created_at").first()
+    stored = EvalRun.objects.named(actor, project, suite.name)
     eval_set = _set_for(actor, project, suite, stored)
     edits = Edits(stored, eval_set)
     eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
@@ -117,8 +116,7 @@ def _is_only_for(eval_set: EvalSet, eval_run: EvalRun) -> bool:
 
 
 def _upsert_agent(actor: User, project: Project, suite: Suite, *, local: bool) -> Revision:
-    named = Agent.objects.visible_to(actor).filter(project=project, name=suite.agent_name)
-    agent = named.order_by("created_at").first() or create_agent(
+    agent = Agent.objects.named(actor, project, suite.agent_name) or create_agent(
         actor=actor,
         project=project,
         name=suite.agent_name,

@@ -125,6 +125,17 @@ def test_a_private_suites_cases_are_as_private_as_it_is(run, project, editor, ad
     assert TestCase.objects.visible_to(other).filter(eval_set=mine).count() == 3
 
 
+def test_an_admins_suite_leaves_another_persons_private_one_of_its_name_alone(run, admin, editor):
+    run(name="Stores the model", agent_name="other")
+    mine = run(actor=editor, rights_mode="private")
+    theirs = run({"instruction": "Other"}, actor=admin, cases=[written("Overwritten", key="hi")])
+    for name in ("eval_run", "eval_set", "agent"):
+        assert getattr(mine, name) != getattr(theirs, name)
+    assert mine.eval_set.cases.get(key="hi").current.input_text == "Hi"
+    assert run(actor=admin).eval_run == theirs.eval_run
+    assert run(actor=editor, rights_mode="private").eval_run == mine.eval_run
+
+
 def test_a_private_suite_leaves_the_projects_set_of_its_name_alone(run, project, editor, admin):
     ours = create_set(actor=admin, project=project, name="Greetings")
     run(actor=admin, name="Other")
