@@ -25,6 +25,7 @@ from evalplatform_sdk.lib.errors import DomainError
 from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_tools
 from evals.comparisons.pages.query import open_execution, reload_page
 from evals.comparisons.services import checks, sections
+from evals.comparisons.services.holds import standing_holds
 from evals.comparisons.services.reports import export_check
 from evals.executions.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun
@@ -108,6 +109,9 @@ def detail(request: PageRequest, pk: UUID) -> HttpResponse:
         .filter(eval_run=check.eval_run_id, created_at__gt=check.created_at)
         .order_by("created_at")
         .last(),
+        "hold": Check.objects.visible_to(actor)
+        .filter(pk__in=standing_holds([check.pk]).values())
+        .first(),
         "editable": Check.objects.editable_by(actor).contains(check),
         "asks_consent": not check.allow_side_effects
         and (may_have_own_effects(agent) or unsafe_tools(agent, live=True)),

@@ -10,6 +10,7 @@ from django.db.models.functions import RowNumber
 
 from agents.models import Revision
 from evalplatform.accounts.models import User
+from evals.comparisons.services.holds import standing_holds
 from evals.executions.services.listing import WORK, calm, latest_of_each, newest_first
 from evals.executions.services.trends import Trend
 from evals.models import Check, Execution
@@ -121,11 +122,16 @@ def _is_news(check: Check, latest: Execution) -> bool:
 
 
 def _latest(actor: User, checks: CheckQuerySet) -> list[Check]:
-    """Each revision's latest on each eval run. A hidden one has no older one stand in for it."""
+    """Each revision's latest on each eval run, or the hold that overrules it.
+
+    A hidden one has no older one stand in for it.
+    """
     own = [F("eval_run"), F("revision")]
     recency = Window(RowNumber(), partition_by=own, order_by="-created_at")
-    latest = checks.annotate(recency=recency).filter(recency=1).values("pk")
-    return list(_readable(actor).filter(pk__in=latest).order_by("-created_at"))
+    latest = list(checks.annotate(recency=recency).filter(recency=1).values_list("pk", flat=True))
+    holds = standing_holds(latest)
+    shown = [holds.get(pk, pk) for pk in latest]
+    return list(_readable(actor).filter(pk__in=shown).order_by("-created_at"))
 
 
 def _readable(actor: User) -> CheckQuerySet:

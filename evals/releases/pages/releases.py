@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -25,6 +25,7 @@ from evalplatform.web import (
 )
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
+from evals.comparisons.services.holds import standing_holds
 from evals.executions.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun, Release
 from evals.releases.services import promotion, rollbacks
@@ -67,12 +68,13 @@ def overview(request: PageRequest) -> HttpResponse:
     checks = Check.objects.filter(
         revision__agent=OuterRef("pk"), revision__number__gt=OuterRef("active_revision__number")
     )
-    # A hold leads, since checking again does not lift it.
-    is_hold = ExpressionWrapper(Q(decision=Check.Outcome.HOLD), BooleanField())
-    leading = checks.order_by("-revision__number", is_hold.desc(), "-created_at").values("pk")
+    leading = checks.order_by("-revision__number", "-created_at").values("pk")
     rows = paginate(
         request, agents.annotate(release_id=Subquery(newest[:1]), check_id=Subquery(leading[:1]))
     )
+    holds = standing_holds([each.check_id for each in rows])
+    for each in rows:
+        each.check_id = holds.get(each.check_id, each.check_id)
     shown = Check.objects.visible_to(request.user).select_related("revision")
     decided = shown.defer("baseline_tallies", "report").in_bulk([each.check_id for each in rows])
     releases = RELEASES.in_bulk([agent.release_id for agent in rows])

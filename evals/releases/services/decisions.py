@@ -8,6 +8,7 @@ from agents.models import Revision
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, decide
+from evals.comparisons.services.holds import accepted_breaks, breaks_left
 from evals.models import AcceptedBreak, Check, EvalRun
 from evals.releases.services.answers import Pool, as_results, merit, scored_as_now
 
@@ -26,10 +27,11 @@ def rule_on_checks(
     eval_run: EvalRun, revision: Revision, active: Revision, candidate: Pool, baseline: Pool
 ) -> Ruling:
     """The latest check must ship, no earlier hold may stand, and all the answers must agree."""
-    own = eval_run.checks.filter(revision=revision)
-    against = own.filter(baseline_revision=active).select_related("candidate")
-    checks = list(against.defer("baseline_tallies").order_by("-created_at"))
-    accepted = set(AcceptedBreak.objects.filter(parent__in=own).values_list("case_key", flat=True))
+    against = eval_run.checks.filter(revision=revision, baseline_revision=active)
+    checks = list(
+        against.select_related("candidate").defer("baseline_tallies").order_by("-created_at")
+    )
+    accepted = accepted_breaks(eval_run.pk, revision.pk)
     for check in checks:
         if check.decision == "hold" and (fault := _hold(check, eval_run, candidate, accepted)):
             return Ruling(check, "hold", fault)
@@ -53,17 +55,12 @@ def acceptances(eval_run: EvalRun, revision: Revision) -> list[str]:
 
 def _hold(check: Check, eval_run: EvalRun, pool: Pool, accepted: Collection[str]) -> str:
     """Why it still holds, unless what it found was accepted, or is no longer asked."""
-    if not (broken := check.report["broken"]):
+    if not check.report["broken"]:
         stands = check.candidate in pool.current
         return "Its check says hold, for the set as a whole." if stands else ""
     if not scored_as_now(check.candidate, eval_run):
         return ""
-    asked = {case.fingerprint for case in pool.cases.values()}
-    tested = check.candidate.results.filter(repeat=0).values_list(
-        "case__key", "version__fingerprint"
-    )
-    unaccepted = set(broken).difference(accepted)
-    left = sum(key in unaccepted and fingerprint in asked for key, fingerprint in tested)
+    left = breaks_left(check, {case.fingerprint for case in pool.cases.values()}, accepted)
     return f"Its check says hold: {count(left, 'case')} that worked broke." if left else ""
 
 

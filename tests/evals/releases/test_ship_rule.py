@@ -97,7 +97,8 @@ def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
     desk.wrong.add(BREAK)
     hold = checked(*chat)
     desk.wrong.clear()
-    assert (hold.decision, checked(*chat).decision) == ("hold", "ship")
+    ship = checked(*chat)
+    assert (hold.decision, ship.decision) == ("hold", "ship")
     for execution in hold.executions:
         with pytest.raises(Conflict, match=r"evidence|belongs to Check"):
             control.delete_execution(actor=editor, execution=execution)
@@ -105,10 +106,26 @@ def test_a_hold_stands_until_its_break_is_accepted(editor, chat, desk):
         activate_revision(actor=editor, revision=revision)
     for path in ("/releases", f"/agents/{revision.agent_id}/releases"):
         assert "Hold" in words(signed_in(editor).get(path))
+    openers = ["/", *(each.get_absolute_url() for each in (revision, revision.agent, chat[0]))]
+    for path in openers:
+        assert "Hold: 1 case" in words(signed_in(editor).get(path)), path
+    assert "An earlier check" in words(signed_in(editor).get(ship.get_absolute_url()))
 
     checks.accept_break(actor=editor, check=hold, case="case-0", reason="The policy changed.")
     found = evidence(revision)
     assert (found.obstacle, found.changes) == ("", [f"{editor} accepted 1 break."])
+    assert "Hold" not in words(signed_in(editor).get("/"))
+
+
+def test_a_hold_ends_on_home_as_in_the_rule_once_its_case_is_rewritten(editor, chat, desk):
+    eval_run, revision = chat
+    desk.wrong.add(BREAK)
+    checked(*chat)
+    broken = eval_run.eval_set.cases.get(key="case-0")
+    update_case(actor=editor, test_case=broken, case=written("New", expected="New"))
+    checked(*chat)
+    assert evidence(revision).obstacle == ""
+    assert "Hold: 1 case" not in words(signed_in(editor).get("/"))
 
 
 @pytest.mark.parametrize("require_ship", [True, False])
