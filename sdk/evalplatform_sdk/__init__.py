@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from evalplatform_sdk.client.api import Client
     from evalplatform_sdk.evaluation.api import (
         NotRecorded,
         check,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckResult",
+    "Client",
     "DomainError",
     "NotRecorded",
     "Report",
@@ -33,6 +35,7 @@ __all__ = [
 # Each name is imported on first use, so that importing the package costs nothing.
 _MODULES = {
     "CheckResult": "evaluation.check_result",
+    "Client": "client.api",
     "DomainError": "lib.errors",
     "NotRecorded": "evaluation.api",
     "Report": "evaluation.report",

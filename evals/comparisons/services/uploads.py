@@ -80,9 +80,10 @@ def _params(
     actor: User, project: Project, suite: UploadedSuite, repeats: int, warn: Callable[[str], None]
 ) -> LaunchParams:
     judge = suite.judge and _judge(actor, project, suite.judge)
-    params = apply_suite(actor, project, suite.model_copy(update={"judge": judge}), None, warn)
+    # As for the command line, which may name the user's own scorers. Nothing runs here.
+    params = apply_suite(actor, project, suite.model_copy(update={"judge": judge}), "", warn)
     options = params.options.model_copy(update={"repeats": repeats})
-    return replace(params, options=options, uploaded=True)
+    return replace(params, options=options, local=False, uploaded=True)
 
 
 def _judge(actor: User, project: Project, used: Endpoint) -> Endpoint | str:

@@ -40,16 +40,20 @@ def show(reference: str, key: str | None, server: str | None, as_json: bool) -> 
     elif check := find_check(api, found):
         conclude_check(RemoteCheck(api, check), as_json=as_json)
     else:
-        _show_execution(Remote(api, api.get(f"execution/{found}")), as_json=as_json)
+        shown = api.get(f"execution/{found}")
+        _show_execution(Remote(api, shown), by_client=shown["by_client"], as_json=as_json)
 
 
-def _show_execution(execution: Remote, *, as_json: bool) -> None:
+def _show_execution(execution: Remote, *, by_client: bool, as_json: bool) -> None:
     figures = execution.figures() | run_details(execution.results())
+    figures |= {"by_client": True} if by_client else {}
     if as_json:
         click.echo(json.dumps(figures, indent=2))
         return
     print_verdict(figures, execution.failed_results(), execution.resume_options)
     click.echo()
+    if by_client:
+        click.echo("It was run by a client, which uploaded the results.")
     if ms := figures["latency_ms"]:
         click.echo(f"Latency: {ms['p50']:,.0f} ms at the median, {ms['p95']:,.0f} ms at p95")
     for label, keys in (("Failed", figures["failed_cases"]), ("Errors", figures["errored_cases"])):

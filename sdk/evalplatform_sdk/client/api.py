@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
+from evalplatform_sdk.client import URL_VARIABLE
 from evalplatform_sdk.client.records import EvalSet, Execution, Result, Transcript, Uploaded
 from evalplatform_sdk.client.sending import send_upload
-from evalplatform_sdk.client.server import URL_VARIABLE, Server
+from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.files.json_reader import json_values
 from evalplatform_sdk.files.upload import read_upload
 from evalplatform_sdk.lib.errors import Invalid, NotFound, Refused

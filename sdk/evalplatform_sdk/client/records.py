@@ -18,7 +18,7 @@ class Record(Value):
 
 class EvalSet(Record):
     name: str
-    description: str
+    description: str | None
     case_count: int
 
 

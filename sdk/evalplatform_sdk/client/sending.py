@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from evalplatform_sdk.client.records import Execution, Uploaded
 from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.files.upload import MAX_BATCH_RESULTS, Upload, UploadedResult
+from evalplatform_sdk.lib.storable import storable
 from evalplatform_sdk.lib.values import Json
 
 # Under the smallest limit that a proxy commonly sets on a body.
@@ -33,7 +34,7 @@ def _batches(results: Iterable[UploadedResult]) -> Iterator[list[Json]]:
     batch: list[Json] = []
     size = 0
     for result in results:
-        dumped = result.dump()
+        dumped = storable(result.dump())
         length = len(json.dumps(dumped))
         if batch and (size + length > BATCH_BYTES or len(batch) == MAX_BATCH_RESULTS):
             yield batch

@@ -11,7 +11,6 @@ from requests.adapters import HTTPAdapter, Retry
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.values import Json
 
-URL_VARIABLE = "EVALPLATFORM_URL"
 TOKEN_VARIABLE = "EVALPLATFORM_TOKEN"
 # To connect, and to wait for an answer: a large suite is stored before its launch returns.
 TIMEOUT_SECONDS = (10, 600)

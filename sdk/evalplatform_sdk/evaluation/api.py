@@ -1,10 +1,13 @@
 """`evaluate` and `check`, for sync and for async callers."""
 
+import asyncio
+import os
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar, Unpack, overload
+from uuid import UUID
 
+from evalplatform_sdk.client import URL_VARIABLE
 from evalplatform_sdk.evaluation.arguments import (
     AgentLike,
     CasesLike,
@@ -24,6 +27,9 @@ from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
 from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.sides import Side
+
+if TYPE_CHECKING:
+    from evalplatform_sdk.evaluation.uploading import Uploader
 
 T = TypeVar("T", covariant=True)
 
@@ -47,7 +53,7 @@ class _Job(NamedTuple, Generic[T]):
 
     async def run_async(self, progress: bool) -> T:
         await run_awaiting(self.work(), self.execution, progress)
-        return self.conclude()
+        return await asyncio.to_thread(self.conclude)  # It may wait for a server.
 
 
 def evaluate(
@@ -104,6 +110,7 @@ def check(
 
     With `record`, each case is run five times and the file is written. With `baseline`, suspect
     cases are run again until each is settled. `accept` names cases that are meant to break.
+    With EVALPLATFORM_URL set, `baseline` may be "active" or an execution's id.
     """
     job = _check(agent, cases, options, baseline, record, accept, allow_side_effects)
     return job.run(progress)
@@ -142,23 +149,67 @@ async def check_async(
     **options: Unpack[Options],
 ) -> Report | CheckResult:
     """`check` on the caller's own event loop."""
-    job = _check(agent, cases, options, baseline, record, accept, allow_side_effects)
+    job = await asyncio.to_thread(
+        _check, agent, cases, options, baseline, record, accept, allow_side_effects
+    )
     return await job.run_async(progress)
 
 
 def _evaluation(agent: AgentLike, cases: CasesLike, options: Options) -> _Job[Report]:
     plan = Plan(*make_suite(agent, cases, options))
-    return _one_batch(plan, case_runs(plan.suite.cases, plan.suite.repeats))
+    return _one_batch(plan, case_runs(plan.suite.cases, plan.suite.repeats), options)
 
 
-def _one_batch(plan: Plan, runs: Sequence[CaseRun]) -> _Job[Report]:
-    execution = Execution(plan)
+def _one_batch(plan: Plan, runs: Sequence[CaseRun], options: Options) -> _Job[Report]:
+    execution, uploader = Execution(plan), _uploader(plan) if _uploads(options) else None
 
     async def work() -> None:
         async with execution.open():
             await execution.run(runs)
 
-    return _Job(execution, work, partial(Report, execution, runs))
+    def conclude() -> Report:
+        report = Report(execution, runs)
+        if uploader:
+            uploader.send_run(report)
+        return report
+
+    return _Job(execution, work, conclude)
+
+
+def _against(
+    plan: Plan, baseline: FilePath | Report, accept: list[str], allowed: bool, options: Options
+) -> _Job[CheckResult]:
+    stored, uploads = _on_server(baseline), _uploads(options)
+    uploader = _uploader(plan) if stored or uploads else None
+    side = uploader.baseline(stored) if uploader and stored else _read(baseline)
+    rounds = Rounds(plan, side, accept, allowed)
+
+    def conclude() -> CheckResult:
+        result = CheckResult(rounds)
+        if uploader and uploads:
+            uploader.send_check(result, rounds, accept)
+        return result
+
+    return _Job(rounds.execution, rounds.run, conclude)
+
+
+def _uploads(options: Options) -> bool:
+    return options.get("upload", True) and bool(os.environ.get(URL_VARIABLE, "").strip())
+
+
+def _uploader(plan: Plan) -> "Uploader":
+    from evalplatform_sdk.evaluation.uploading import Uploader  # Only this needs `requests`.
+
+    return Uploader(plan)
+
+
+def _on_server(baseline: FilePath | Report) -> UUID | str | None:
+    if baseline == "active":
+        return "active"
+    try:
+        return UUID(baseline) if isinstance(baseline, str) else None
+    except ValueError:
+        return None
 
 
 def _check(
@@ -173,11 +224,10 @@ def _check(
     plan = Plan(*make_suite(agent, cases, options))
     job: _Job[Report | CheckResult]
     if baseline is not None and record is None:
-        accepted = [accept] if isinstance(accept, str) else accept
-        rounds = Rounds(plan, _read(baseline), accepted, allow_side_effects)
-        job = _Job(rounds.execution, rounds.run, partial(CheckResult, rounds))
+        accepted = [accept] if isinstance(accept, str) else list(accept)
+        job = _against(plan, baseline, accepted, allow_side_effects, options)
     elif record is not None and baseline is None:
-        runs = _one_batch(plan, repeated(plan, max(BASELINE_RUNS, plan.suite.repeats)))
+        runs = _one_batch(plan, repeated(plan, max(BASELINE_RUNS, plan.suite.repeats)), options)
         job = _Job(runs.execution, runs.work, lambda: _record(runs.conclude(), Path(record)))
     else:
         raise Invalid("Give either record=FILE to write a baseline, or baseline=FILE to use one.")

@@ -29,7 +29,7 @@ CasesLike = Iterable[Mapping[str, Any] | Case | str] | Mapping[str, Any] | FileP
 
 
 class Options(TypedDict, total=False):
-    """The keys of a suite file, and `sandboxed` for an agent that is a function."""
+    """The keys of a suite file, `sandboxed` for an agent that is a function, and `upload`."""
 
     functions: Sequence[FunctionLike]
     name: str
@@ -47,12 +47,15 @@ class Options(TypedDict, total=False):
     max_cost: float | None
     max_tokens: int | None
     sandboxed: bool
+    # False keeps the run from the server that EVALPLATFORM_URL names.
+    upload: bool
 
 
 def make_suite(agent: AgentLike, cases: CasesLike, options: Options) -> tuple[Suite, Path]:
     """The suite, and the folder in which its paths start."""
     given: Json = {key: value for key, value in options.items() if value is not None}
     check_keys(given, Options.__annotations__)
+    given.pop("upload", None)
     sandboxed, functions = given.pop("sandboxed", False), given.pop("functions", None)
     if sandboxed and not callable(agent):
         raise Invalid("`sandboxed` is for a function. Any other agent has it among its own keys.")

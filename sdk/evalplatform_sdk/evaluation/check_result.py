@@ -1,6 +1,7 @@
 """What `check` returns."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalplatform_sdk.evaluation import html
@@ -15,6 +16,8 @@ from evalplatform_sdk.stats.check_report import CheckReport
 if TYPE_CHECKING:
     import pandas
 
+    from evalplatform_sdk.client.records import Uploaded
+
 
 class CheckResult:
     """Ship, hold or undecided, with the evidence. It is true only for ship."""
@@ -28,6 +31,9 @@ class CheckResult:
         self.decision, self.summary, self.runs = found.decision, found.summary, found.runs
         self.broken, self.unsettled = found.broken, found.unsettled
         self.accepted, self.flaky = found.accepted, found.flaky
+        # What the server made of it or, if it could not be sent, the file that keeps it.
+        self.uploaded: Uploaded | None = None
+        self.unsent: Path | None = None
 
     @property
     def results(self) -> list[Json]:
@@ -59,17 +65,18 @@ class CheckResult:
         return self.decision == "ship"
 
     def __repr__(self) -> str:
-        lines = [self.summary, *self._warnings()]
+        lines = [self.summary, *self._notes()]
         for listing in self._report.listings():
             lines += ["", *listing_lines(listing)]
         return "\n".join(map(printable, [*lines, "", self._report.extent()]))
 
     def _repr_html_(self) -> str:
-        sentences = [*self._warnings(), self._report.extent()]
+        sentences = [*self._notes(), self._report.extent()]
         return html.page(self.summary, sentences, self._report.listings())
 
-    def _warnings(self) -> list[str]:
-        return [f"Warning: {warning}" for warning in self.candidate.warnings]
+    def _notes(self) -> list[str]:
+        notes = [f"Warning: {warning}" for warning in self.candidate.warnings]
+        return [*notes, f"Uploaded to {self.uploaded.url}"] if self.uploaded else notes
 
     @cached_property
     def _report(self) -> CheckReport:

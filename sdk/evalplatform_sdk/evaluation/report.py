@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import cached_property
+from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,8 @@ from evalplatform_sdk.stats.verdict import HEADLINES, FailedResult, first_cases,
 
 if TYPE_CHECKING:
     import pandas
+
+    from evalplatform_sdk.client.records import Uploaded
 
 NOT_RUN = CaseScore(outcome="error")
 
@@ -61,6 +64,9 @@ class Report:
         found = execution_warnings(self._summary["warning_counts"])
         self.warnings = [*suite.warnings, *found.values()]
         self.cost, self.tokens = execution.cost, execution.tokens
+        # What the server made of it or, if it could not be sent, the file that keeps it.
+        self.uploaded: Uploaded | None = None
+        self.unsent: Path | None = None
 
     @cached_property
     def results(self) -> list[Json]:
@@ -139,6 +145,7 @@ class Report:
 
     def _sentences(self) -> list[str]:
         told = [self.reason, *(f"Warning: {warning}" for warning in self.warnings)]
+        told += [f"Uploaded to {self.uploaded.url}"] if self.uploaded else []
         return [one_line(sentence, 1000) for sentence in told]
 
     def _failed(self, outcome: str) -> Iterator[FailedResult]:

@@ -31,7 +31,11 @@ from evalplatform_sdk.runtime.specs import KINDS, BaseAgent, RecordedAgent
 from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.user_functions import load_case_functions, load_function
 
-AGENT_KINDS: dict[str, type[Value]] = {**KINDS, "chat": SuiteChatAgent, "recorded": AnswerColumns}
+AGENT_KINDS: dict[str, type[Value]] = {
+    **{name: kind for name, kind in KINDS.items() if not kind.is_uploaded},
+    "chat": SuiteChatAgent,
+    "recorded": AnswerColumns,
+}
 DERIVED = {"agent_name", "answers", "warnings"}
 SUITE_KEYS = [key for key in Suite.model_fields if key not in DERIVED]
 INLINE_KEYS = ["reference_run" if part == "reference" else part for part in PARTS]

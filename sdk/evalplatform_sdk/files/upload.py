@@ -13,6 +13,7 @@ from evalplatform_sdk.files.set_writer import json_line
 from evalplatform_sdk.files.source import decode, located
 from evalplatform_sdk.files.suite import Name, Suite
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.storable import storable
 from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.runtime.specs import ClientAgent, Endpoint
@@ -108,8 +109,8 @@ def write_upload(path: Path, upload: Upload) -> None:
     """Only its owner may read it, since a webhook's config can hold a key."""
     first = _FirstLine(manifest=upload.manifest, result_count=len(upload.results))
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(json_line(first.model_dump(mode="json")))
-        file.writelines(json_line(result.dump()) for result in upload.results)
+        file.write(json_line(storable(first.model_dump(mode="json"))))
+        file.writelines(json_line(storable(result.dump())) for result in upload.results)
 
 
 def read_upload(path: Path) -> Upload:

@@ -1,0 +1,205 @@
+"""`evaluate` and `check`, with a real server to upload to."""
+
+import asyncio
+import json
+import subprocess
+import sys
+from itertools import count
+
+import pytest
+
+from agents.models import Revision
+from agents.services.revisions import activate_revision
+from evalplatform_sdk import Client, DomainError, Score, check, check_async, evaluate
+from evalplatform_sdk.client import sending
+from evalplatform_sdk.client.__main__ import main
+from evalplatform_sdk.client.label import default_label
+from evalplatform_sdk.client.server import Server, ServerAway
+from evals.executions.services.result_records import result_records
+from evals.models import Check, EvalRun, Execution
+from evals.releases.services.promotion import assess, set_rule
+from tests.support import jobs
+from tests.support.api import token_for
+from tests.support.scripted import Reply, ScriptedServer
+
+CASES = [{"id": f"n{n}", "input": str(n), "expected": str(2 * n)} for n in range(1, 7)]
+
+
+def double(text):
+    return str(2 * int(text))
+
+
+def careless(text):
+    return "Many." if text == "3" else double(text)
+
+
+def style(output):
+    return {"short": len(output) < 3, "plain": Score.of(True, "Odd text: \0 \ud800")}
+
+
+def run(function, agent, label, **more):
+    options = {"functions": ["exact_match", style], "name": "doubling", "label": label} | more
+    return function(lambda text: agent(text), CASES, progress=False, **options)
+
+
+@pytest.fixture(autouse=True)
+def _server(live_server, monkeypatch, tmp_path, editor):
+    monkeypatch.setenv("EVALPLATFORM_URL", live_server.url)
+    monkeypatch.setenv("EVALPLATFORM_TOKEN", token_for(editor))
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_team_sees_the_results_that_the_client_saw(client, editor, monkeypatch):
+    monkeypatch.setattr(sending, "MAX_BATCH_RESULTS", 5)
+
+    def unsteady(text):
+        return careless(text) if text != "5" else 1 / 0
+
+    report = run(evaluate, unsteady, "v1", repeats=2)
+
+    execution = Execution.objects.get(pk=report.uploaded.execution.id)
+    assert (execution.revision.label, execution.verdict) == ("v1", report.verdict)
+    keys = ["case", "repeat", "output", "outcome", "score", "error", "fingerprint", "scoring"]
+    stored = result_records(execution, execution.results.all())
+    assert [[row[key] for key in keys] for row in stored] == [
+        [row[key] for key in keys] for row in report.results
+    ]
+    assert (execution.pass_count, execution.fail_count, execution.error_count) == (8, 2, 2)
+    assert report.uploaded.url in str(report)
+    assert not jobs.pending
+    client.force_login(editor)
+    for page in (execution, execution.revision, execution.eval_run, execution.agent):
+        assert "Run by a client" in client.get(page.get_absolute_url()).text
+
+
+def test_only_an_uploaded_check_that_ships_meets_a_rule_that_asks_for_ship(admin, client, editor):
+    run(check, double, "v1", record="baseline.jsonl")
+    eval_run = EvalRun.objects.get()
+    terms = {"require_ship": True, "require_no_worse": False}
+    set_rule(actor=admin, agent=eval_run.agent, eval_runs=[eval_run], **terms)
+
+    def allowed(label):
+        return assess(actor=admin, revision=Revision.objects.get(label=label)).allowed
+
+    held = run(check, careless, "v2", baseline="active")
+    stored = Check.objects.get()
+    assert (held.decision, held.uploaded.decision) == ("hold", "hold")
+    assert (stored.report["broken"], stored.report["runs"]) == (["n3"], held.runs)
+    assert not allowed("v2")
+    client.force_login(editor)
+    assert "Run by a client" in client.get(held.uploaded.url).text
+
+    assert run(check, double, "v3", baseline="baseline.jsonl").uploaded.decision == "ship"
+    assert not allowed("v3")
+    assert (
+        asyncio.run(run(check_async, double, "v3", baseline="active")).uploaded.decision == "ship"
+    )
+    activate_revision(actor=editor, revision=Revision.objects.get(label="v3"))
+    assert not jobs.pending
+
+
+def test_the_server_settles_a_flaky_case_as_its_client_did():
+    recorded = run(evaluate, double, "v1", repeats=5)
+    calls = count()
+
+    def flaky(text):
+        return careless(text) if text == "3" and next(calls) < 2 else double(text)
+
+    result = run(check, flaky, "v2", baseline=str(recorded.uploaded.execution.id))
+
+    stored = Check.objects.get()
+    assert result.reruns
+    assert (stored.decision, stored.report["cases"]) == ("ship", result.figures()["cases"])
+
+
+def test_without_runs_of_the_active_revision_a_check_does_not_start():
+    with pytest.raises(DomainError, match="has no runs of these cases"):
+        run(check, pytest.fail, "v1", baseline="active")
+
+    assert not Revision.objects.exists()
+
+
+def test_an_upload_that_breaks_off_is_kept_and_finished_later(monkeypatch, caplog):
+    monkeypatch.setattr(sending, "MAX_BATCH_RESULTS", 4)
+    posts, post = count(), Server.post
+
+    def cut_off(server, path, body=None):
+        if next(posts) == 2:
+            raise ServerAway("It is restarting.")
+        return post(server, path, body)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Server, "post", cut_off)
+        report = run(evaluate, double, "v1")
+
+    assert (report.verdict, report.uploaded) == ("passed", None)
+    assert "python -m evalplatform_sdk.client" in caplog.text
+    assert Execution.objects.values_list("status", "pass_count").get() == ("running", 4)
+    monkeypatch.setattr(sys, "argv", ["client", str(report.unsent), str(report.unsent)])
+    assert main() == 0
+    assert Execution.objects.values_list("status", "pass_count").get() == ("completed", 6)
+
+    report.unsent.write_bytes(b"".join(report.unsent.read_bytes().splitlines(True)[:-1]))
+    with pytest.raises(DomainError, match="holds 5 results in place of 6"):
+        Client().upload(report.unsent)
+
+
+def test_no_key_of_the_agent_or_the_judge_is_sent_or_kept(model_server, monkeypatch):
+    model = {"base_url": model_server.url, "name": "echo", "headers": {"X-Key": "hush-hush"}}
+    functions = [{"id": "llm_as_judge", "config": {"prompt": "Is it kind?"}}]
+
+    with ScriptedServer(Reply({"detail": "This API token is expired."}, 401)) as refusing:
+        monkeypatch.setenv("EVALPLATFORM_URL", refusing.url)
+        report = evaluate({"model": model}, CASES[:1], functions=functions, judge=model)
+
+    manifest = json.loads(report.unsent.read_text().splitlines()[0])["manifest"]
+    assert manifest["suite"]["judge"]["name"] == "echo"
+    assert "hush-hush" not in report.unsent.read_text()
+
+
+def test_a_run_that_stops_short_is_uploaded_as_cancelled_and_one_can_be_kept_back():
+    def spender(text):
+        return {"output": double(text), "usage": {"input_tokens": 10, "output_tokens": 0}}
+
+    assert run(evaluate, double, "v1", upload=False).uploaded is None
+    report = run(evaluate, spender, "v1", max_tokens=20, concurrency=1)
+
+    assert (report.uploaded.execution.status, Execution.objects.get().pass_count) == (
+        "cancelled",
+        2,
+    )
+
+
+def test_the_client_reads_sets_and_executions_and_sends_transcripts():
+    first = run(evaluate, careless, "v1")
+    client = Client()
+
+    cases = client.cases("doubling")
+    again = evaluate(careless, cases, functions=["exact_match"], upload=False)
+    assert again.plan.fingerprints == first.plan.fingerprints
+    assert [(each.name, each.case_count) for each in client.sets()] == [("doubling", 6)]
+    (execution,) = client.executions(status="completed")
+    assert execution == client.execution(execution.id)
+    assert [each.output for each in client.results(execution.id, outcome="fail")] == ["Many."]
+    messages = [{"role": "user", "content": "4"}, {"role": "assistant", "content": "8"}]
+    transcript = client.send_transcript("doubling", messages, version="v1")
+    assert (transcript.output, transcript.revision_id) == ("8", execution.revision_id)
+    with pytest.raises(DomainError, match="no set 'halving'"):
+        client.cases("halving")
+
+
+def test_the_default_label_changes_with_the_code(tmp_path):
+    def git(*arguments):
+        who = ["-c", "user.name=Tests", "-c", "user.email=tests@example.com"]
+        subprocess.run(["git", *who, *arguments], check=True, capture_output=True)
+
+    (code := tmp_path / "agent.py").write_text("1")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Begin"]):
+        git(*arguments)
+    labels = [default_label()]
+    for path, text in ((code, "2"), (code, "3"), (tmp_path / "new.py", "4")):
+        path.write_text(text)
+        labels.append(default_label())
+
+    assert len(set(labels)) == 4
+    assert default_label() == labels[-1]
