@@ -216,10 +216,11 @@ def _undecided(comparison: Comparison) -> Iterator[str]:
 
 def _left_out(comparison: Comparison) -> Iterator[str]:
     cases = comparison.cases
+    some = comparison.stopped_early or comparison.candidate.partial
     reasons = {
         "with an error": comparison.errored,
         "added": len(cases.added),
-        "skipped or removed" if comparison.stopped_early else "removed": len(cases.removed),
+        "skipped or removed" if some else "removed": len(cases.removed),
         "edited": len(cases.edited),
     }
     if parts := [f"{count(n, 'case')} {reason}" for reason, n in reasons.items() if n]:

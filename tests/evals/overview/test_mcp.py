@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from evalplatform_sdk.client.server import Server
+from evals.cases.services.sets import create_set
 from evals.models import Check
 from evals.overview.cli.mcp.replies import MAX_CHARACTERS, bounded
 from evals.overview.cli.mcp.server import build_server
@@ -125,9 +126,7 @@ def refunding(admin, project, model):
 def test_an_assistant_has_its_tokens_rights_and_no_more(
     connect, project, viewer, editor, refunding
 ):
-    private = EvalRunFactory(
-        agent__project=project, agent__created_by=editor, rights_mode="private"
-    )
+    private = EvalRunFactory(project=project, created_by=editor, rights_mode="private")
 
     async def use(session):
         async with session as assistant:
@@ -157,6 +156,25 @@ def test_side_effects_need_the_users_word_and_the_assistants_request(
 
     assert refusal in reply.content[0].text
     assert reply.is_error == bool(refusal) != Check.objects.exists()
+
+
+def test_lists_come_in_pages_and_a_case_that_will_not_run_is_warned_of(connect, admin, project):
+    eval_run = EvalRunFactory(project=project, created_by=admin, cases=1)
+    eval_run.case_ids = [str(eval_run.eval_set.cases.get().pk)]
+    eval_run.save()
+    for number in range(20):
+        create_set(actor=admin, project=project, name=f"Set {number}")
+
+    async def use(session):
+        async with session as assistant:
+            first = await assistant.call("list_records", kind="sets")
+            last = await assistant.call("list_records", kind="sets", cursor=first["next_cursor"])
+            [oldest] = last["records"]
+            assert (len(first["records"]), last["next_cursor"]) == (20, None)
+            return await assistant.call("add_case", set_id=oldest["id"], case="new", input="Hi")
+
+    [warning] = asyncio.run(use(connect(admin)))["warnings"]
+    assert "will not run this one" in warning
 
 
 @settings(max_examples=15)
