@@ -56,9 +56,9 @@ def _show_execution(execution: Remote, *, by_client: bool, as_json: bool) -> Non
         click.echo("It was run by a client, which uploaded the results.")
     if ms := figures["latency_ms"]:
         click.echo(f"Latency: {ms['p50']:,.0f} ms at the median, {ms['p95']:,.0f} ms at p95")
-    for label, keys in (("Failed", figures["failed_cases"]), ("Errors", figures["errored_cases"])):
-        if keys:
-            click.echo(f"{label}: {printable(listed(keys, CASES_NAMED))}")
+    for state in ("failed", "errored"):
+        if keys := figures[f"{state}_cases"]:
+            click.echo(f"Ids of {state} cases: {printable(listed(keys, CASES_NAMED))}")
     command = f"evalplatform show {execution.id} --case ID{execution.resume_options}"
     click.echo(f"To read a case: {command}")
 
