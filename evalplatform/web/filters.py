@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django import template
+from django.forms.utils import pretty_name
 from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
@@ -13,6 +14,7 @@ from evalplatform_sdk.files.keys import is_assigned
 
 register = template.Library()
 register.filter(reworded)
+register.filter("as_label", pretty_name)
 
 UNKNOWN = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"

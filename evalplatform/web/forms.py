@@ -8,6 +8,7 @@ from typing import Any
 from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, QueryDict
+from django.utils.text import capfirst
 
 from evalplatform_sdk.lib.errors import DomainError, Forbidden, Invalid, NotFound
 
@@ -29,9 +30,11 @@ REWORDED = {
     r"This field cannot be (?:blank|null)\.": "This field is required.",
     r"String should match pattern .*": "This has a character that is not allowed, or is too long.",
     r"Ensure this value has (at \w+ \d+ \w+) \(it has (\d+)\)\.": r"Give \1, not \2.",
+    r"(.*) set tool_mode to live\.": r"\1 choose “Really call the tools”.",
     r"Select a valid choice\..*": "That is no longer on offer. Choose again.",
     r"\w+ should have (at (?:least|most) \d+ \w+).*": r"Give \1.",
 }
+CLAUSE = re.compile(r"[a-z]+ .*[^.?]")
 # A setting's name, unless it is within a quotation, an address or a placeholder.
 SETTING_NAME = re.compile(r"“[^”]*”|`(\w+)`|(?<![^\s(])([a-z]+(?:_[a-z]+)+)\b")
 
@@ -107,7 +110,8 @@ def reworded(message: str) -> str:
     for pattern, wording in REWORDED.items():
         if fault := re.fullmatch(pattern, message):
             return fault.expand(wording)
-    return message
+    # The SDK's validators write a clause that follows a setting's name.
+    return f"{capfirst(message)}." if CLAUSE.fullmatch(message) else message
 
 
 def _field_for(path: str, form: forms.BaseForm, renamed: Mapping[str, str]) -> str | None:

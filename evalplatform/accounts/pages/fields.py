@@ -50,7 +50,9 @@ class DistinctChoices(ModelChoiceIterator):
         choices: list[Any] = list(super().__iter__())
         uses = Counter(label for _, label in choices)
         for value, label in choices:
-            if value and uses[label] > 1 and isinstance(value.instance, Record):
+            if value and getattr(value.instance, "deleted_at", None):
+                yield value, f"{label} (deleted)"
+            elif value and uses[label] > 1 and isinstance(value.instance, Record):
                 made = dateformat.format(
                     timezone.localtime(value.instance.created_at), "j M Y, H:i"
                 )

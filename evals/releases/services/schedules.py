@@ -12,7 +12,6 @@ from evalplatform.accounts.services.access import lock_to_change, require_evals,
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign, validate
 from evalplatform_sdk.lib.errors import Conflict, DomainError, Invalid, NotEvaluable
-from evalplatform_sdk.runtime.replay import check_replayable
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.references import latest_runs
 from evals.comparisons.services.checks import forecast_check
@@ -167,7 +166,11 @@ def _require_replayable(agent: Agent) -> None:
             f"{agent} has no active revision that the server can run, so there is nothing to "
             "replay its transcripts on. Add a chat or HTTP revision and activate it."
         )
-    check_replayable(revision.spec, "recorded")
+    if revision.spec.has_live_effects:
+        raise NotEvaluable(
+            f"{agent} runs its own tools, so each replay would repeat their side effects. "
+            "Activate a revision that is marked as sandboxed."
+        )
 
 
 def replay_obstacle(schedule: Schedule) -> str:

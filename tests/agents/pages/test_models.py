@@ -53,7 +53,7 @@ def test_a_failed_test_keeps_the_model_and_gives_the_providers_reason(client, se
     [
         ({"base_url": "example.com"}, "http"),
         ({"input": "3"}, "Give both an input and an output price"),
-        ({"rpm": "0"}, "greater than or equal to 1"),
+        ({"rpm": "0"}, "Enter 1 or more."),
         ({"rpm": "9" * 30}, "or less."),
     ],
 )

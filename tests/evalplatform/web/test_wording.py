@@ -1,12 +1,21 @@
 import pytest
 from django import forms
+from django.utils import timezone
 
 from agents.models import Agent
 from evalplatform.accounts.pages.fields import offer
 from evalplatform.web import service_errors
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.scoring.options import RunOptions
-from tests.support.factories import AgentFactory
+from tests.support.factories import (
+    AgentFactory,
+    EvalRunFactory,
+    TestCaseFactory,
+    TranscriptFactory,
+    written,
+)
+from tests.support.html_forms import form_at
+from tests.support.pages import words
 
 
 class Options(forms.Form):
@@ -37,6 +46,22 @@ def test_a_form_fields_own_validator_is_reworded_too(field, typed, said):
     assert f"<li>{said}</li>" in str(form)
 
 
+def test_an_address_that_is_refused_is_explained_in_a_whole_sentence(client, admin):
+    client.force_login(admin)
+    page = form_at(client, "/agents/new?kind=http").send(name="Shop", url="nope")
+    assert "Give a full address that starts with http:// or https://." in words(page)
+
+
+def test_the_launch_page_names_the_choice_and_not_its_setting(client, admin, project):
+    http = {"kind": "http", "url": "https://agent.invalid"}
+    eval_run = EvalRunFactory(agent=AgentFactory(project=project, revision__content=http), cases=0)
+    case = written("Hi", expected="Hi", reference=TranscriptFactory(agent=eval_run.agent).run)
+    TestCaseFactory(eval_set=eval_run.eval_set, case=case)
+    client.force_login(admin)
+    page = client.get(f"{eval_run.get_absolute_url()}/launch")
+    assert "or choose “Really call the tools”." in words(page)
+
+
 def test_a_message_names_a_setting_by_its_label_and_leaves_quoted_text_alone():
     form = Options({})
     with service_errors(form):
@@ -54,3 +79,6 @@ def test_a_picker_tells_equal_names_apart(project):
     _, alone, first, second = (label for _, label in form.fields["agent"].choices)
     assert (alone, first[:10], second[:10]) == ("Alone", "Twin (made", "Twin (made")
     assert first != second
+
+    Agent.objects.filter(name="Alone").update(deleted_at=timezone.now())
+    assert "Alone (deleted)" in str(form["agent"])
