@@ -52,7 +52,7 @@ class Plan:
     def agent_spec(self) -> Json:
         """As a baseline file keeps it."""
         spec = self.suite.agent.model_dump(mode="json")
-        return {"label": self.suite.label or None, **_without_keys(spec)}
+        return {"label": self.suite.label or None, **_without_keys(spec), "max_turns": None}
 
 
 def _endpoint(model: Endpoint | str | None) -> Endpoint | None:

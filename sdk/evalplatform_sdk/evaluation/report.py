@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from copy import copy
 from functools import cached_property
 from pathlib import Path
 from textwrap import indent
@@ -40,7 +39,8 @@ class Report:
 
     def __init__(self, execution: Execution, runs: Iterable[CaseRun]) -> None:
         # Copied, since a case that Ctrl-C left behind may still end.
-        self.plan, self.runs = execution.plan, [copy(item) for item in runs]
+        self.runs = [CaseRun(each.case, each.repeat, each.run, each.score) for each in runs]
+        self.plan = execution.plan
         suite, tally = self.plan.suite, Summary(self.plan.suite)
         for item in self.runs:
             case, score = item.case, item.score or NOT_RUN
