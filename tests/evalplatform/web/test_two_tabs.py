@@ -234,6 +234,12 @@ def test_reloading_a_new_secret_makes_no_second_record(client, route, typed, mod
     assert model.objects.count() == 2
 
 
+def test_an_invitations_link_starts_with_the_base_url(client, settings):
+    settings.BASE_URL = "https://evals.example"
+    page = form_at(client, reverse("invite")).send(role="viewer")
+    assert "https://evals.example/join/" in words(page)
+
+
 def test_reloading_a_reset_link_makes_no_second_one(client, editor):
     path = reverse("member-reset-link", args=[editor.memberships.get().pk])
     sent = {"csrfmiddlewaretoken": "of-one-page"}
