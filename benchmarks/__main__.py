@@ -8,6 +8,7 @@ import click
 
 NAMES = (
     "running",
+    "sdk",
     "scaling",
     "pages",
     "comparing",
@@ -35,14 +36,18 @@ def run(name: str, *arguments: object) -> int:
     "--truthfulqa", type=click.Path(exists=True), help="TruthfulQA.csv, for the search benchmark."
 )
 def main(names: tuple[str, ...], peers: Path, truthfulqa: str | None) -> None:
-    arguments: dict[str, list[object]] = {"running": ["--peers", peers], "search": [truthfulqa]}
+    arguments: dict[str, list[object]] = {
+        "running": ["--peers", peers],
+        "sdk": ["--peers", peers],
+        "search": [truthfulqa],
+    }
     failed = []
     for name in names or NAMES:
         click.secho(f"\n{name}", bold=True)
         if name == "search" and not truthfulqa:
             click.echo("Not run: it needs --truthfulqa.")
             continue
-        if name == "running" and not peers.exists() and run("peers", "setup", peers):
+        if name in ("running", "sdk") and not peers.exists() and run("peers", "setup", peers):
             raise click.ClickException(f"The other tools did not install. Remove {peers}.")
         if run(name, *arguments.get(name, [])):
             failed.append(name)

@@ -21,6 +21,13 @@ for module in pkgutil.walk_packages(evalplatform_sdk.__path__, "evalplatform_sdk
         print(importlib.import_module(module.name).__name__)
 assert not any(map(importlib.util.find_spec, ["django", "evalplatform", "evals", "agents"]))
 """
+BESIDE_THEIRS = "from agents import Runner\nfrom evals import OURS\n"
+RUN_NOTEBOOK = """
+import json, nbclient, nbformat
+
+cells = nbclient.execute(nbformat.read("check.ipynb", as_version=4)).cells
+print(json.dumps([out.data for cell in cells for out in cell.get("outputs", []) if "data" in out]))
+"""
 OWN_AGENT = """
 import json, sys
 import agents, evals
@@ -32,8 +39,11 @@ for line in sys.stdin:
 
 def run(*command, cwd):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env |= {"OPENAI_AGENTS_DISABLE_TRACING": "1", "EVALPLATFORM_URL": ""}
+    # So that no kernel or profile of this machine's user is found, and none is left behind.
+    env |= dict.fromkeys(["JUPYTER_DATA_DIR", "IPYTHONDIR"], str(cwd / ".jupyter"))
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
@@ -73,15 +83,40 @@ def test_the_server_runs_a_suite_and_serves_the_demo(install, tmp_path, monkeypa
         assert {browser.get(server.url + path).status_code for path in assets} == {200}
 
 
-def test_the_sdk_needs_no_django_and_lives_beside_the_openai_agents_sdk(install, tmp_path):
+def test_the_sdk_needs_no_django_and_gives_decisions_beside_the_openai_agents_sdk(
+    install, tmp_path, request
+):
     python = install("sdk") / "python"
     assert "evalplatform_sdk.stats.decision" in run(python, "-c", IMPORT_ALL, cwd=tmp_path)
+    if request.node.callspec.id == "git":  # The rest would be the same again.
+        return
 
-    theirs = ROOT / "examples/openai-agents/requirements.txt"
-    run(UV, "pip", "install", "--python", python, "-r", theirs, cwd=tmp_path)
+    theirs = [
+        f"-r{ROOT}/examples/{name}/requirements.txt" for name in ("openai-agents", "notebook")
+    ]
+    run(UV, "pip", "install", "--python", python, "pytest", *theirs, cwd=tmp_path)
     run(UV, "pip", "check", "--python", python, cwd=tmp_path)
-    both = "from agents import Runner; from evalplatform_sdk.runtime.runner import Runtime"
-    run(python, "-c", both, cwd=tmp_path)
+    repository = tmp_path / "repository"
+    (repository / "evals").mkdir(parents=True)
+    (repository / "evals/__init__.py").write_text("OURS = True")
+    ten_lines, marked = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+
+    (repository / "evals/decide.py").write_text(BESIDE_THEIRS + ten_lines)
+    assert run(python, "-m", "evals.decide", cwd=repository).startswith("Ship: ")
+
+    (repository / "evals/test_hours.py").write_text(marked)
+    run(python, "-m", "pytest", "--eval-record", "marked.jsonl", cwd=repository)
+    assert "Ship: " in run(
+        python, "-m", "pytest", "--eval-baseline", "marked.jsonl", cwd=repository
+    )
+
+    shutil.copy(ROOT / "examples/notebook/check.ipynb", repository)
+    shown = json.loads(run(python, "-c", RUN_NOTEBOOK, cwd=repository))
+    report, frame, again, decision = (output["text/html"] for output in shown)
+    assert "75.0% (3 passed, 1 failed, 0 errors)" in report
+    assert "<td>I do not know.</td>" in frame
+    assert "(0 passed, 3 failed, 0 errors)" in again
+    assert "Hold: 1 case that worked is broken: refunds." in decision
 
 
 def test_a_repositorys_own_evals_and_agents_are_seen_by_its_agent_alone(embedded):

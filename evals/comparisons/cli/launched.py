@@ -11,9 +11,9 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Why
 from evalplatform_sdk.stats.sides import Side
+from evalplatform_sdk.stats.verdict import FailedResult
 from evals.comparisons.services import changes, comparisons
 from evals.executions.cli.executions import figures_of, first_shortfalls
-from evals.executions.cli.verdict import FailedResult
 from evals.models import Execution, JobResult
 
 server_option = click.option(

@@ -23,11 +23,11 @@ from evalplatform_sdk.scoring.warnings import execution_warnings
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Origin, Why
 from evalplatform_sdk.stats.sides import Side, check_baseline
+from evalplatform_sdk.stats.verdict import FailedResult, first_cases
 from evals.comparisons.cli.baselines import ACTIVE
 from evals.executions.cli.follow import interruptible
 from evals.executions.cli.progress import show_progress
 from evals.executions.cli.reading import read_results
-from evals.executions.cli.verdict import FailedResult, first_cases
 from evals.models import Execution
 from evals.suites.services.apply import refuse_environment
 

@@ -11,7 +11,7 @@ from django.db.models import Model, QuerySet
 from evalplatform.accounts.models import User
 from evalplatform_sdk.lib.errors import Invalid, NotFound
 from evalplatform_sdk.lib.values import Json
-from evals.executions.cli.verdict import SHOWN_PER_OUTCOME, FailedResult, first_cases
+from evalplatform_sdk.stats.verdict import SHOWN_PER_OUTCOME, FailedResult, first_cases
 from evals.executions.services.budgets import set_budget
 from evals.models import Execution, JobResult
 

@@ -8,14 +8,10 @@ from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.verdict import (
     HEADLINES,
-    SHOWN_PER_OUTCOME,
     FailedResult,
-    first_cases,
     measures,
 )
 from evalplatform_sdk.stats.wording import PARTIAL
-
-__all__ = ["SHOWN_PER_OUTCOME", "FailedResult", "first_cases"]
 
 EXIT_CODES = {"passed": 0, "failed": 1}
 UNDECIDED = 3

@@ -91,7 +91,10 @@ class Execution:
             except Halt as error:
                 self.stop(str(error))
                 return
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
+                # A user's scorer may raise a cancellation that is not ours.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
                 logger.exception("Case %s could not be finished", item.case.key)
                 item.score = crashed(error)
             for function in item.score.functions:

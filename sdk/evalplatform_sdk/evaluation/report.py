@@ -64,6 +64,9 @@ class Report:
         found = execution_warnings(self._summary["warning_counts"])
         self.warnings = [*suite.warnings, *found.values()]
         self.cost, self.tokens = execution.cost, execution.tokens
+        for cap, unknown in (("max_cost", self.cost is None), ("max_tokens", not self.tokens)):
+            if getattr(suite, cap) and unknown:
+                self.warnings.append(f"`{cap}` capped nothing: no reply said what it had used.")
         # What the server made of it or, if it could not be sent, the file that keeps it.
         self.uploaded: Uploaded | None = None
         self.unsent: Path | None = None

@@ -1,11 +1,12 @@
 """Waits for an execution's work, from sync or async code, and shows its progress."""
 
 import asyncio
+import gc
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from concurrent.futures import wait
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,7 @@ THREAD_NAME = "evalplatform-loop"
 REDRAW_SECONDS = 0.1
 # After Ctrl-C, for programs and connections to close. An agent may be blocking the loop.
 CLOSING_SECONDS = 5
+GC_THRESHOLD = 20_000
 
 
 def run_blocking(work: Work, execution: Execution, progress: bool) -> None:
@@ -35,7 +37,7 @@ def run_blocking(work: Work, execution: Execution, progress: bool) -> None:
             ended.set()
 
     future = asyncio.run_coroutine_threadsafe(run(), _loop(os.getpid()))
-    with closing(ProgressBar(execution, shown=progress)) as bar:
+    with _fewer_collections(), closing(ProgressBar(execution, shown=progress)) as bar:
         try:
             while not wait([future], REDRAW_SECONDS).done:
                 bar.draw()
@@ -55,12 +57,26 @@ async def run_awaiting(work: Work, execution: Execution, progress: bool) -> None
             await asyncio.sleep(REDRAW_SECONDS)
             bar.draw()
 
-    with closing(ProgressBar(execution, shown=progress)) as bar:
+    with _fewer_collections(), closing(ProgressBar(execution, shown=progress)) as bar:
         drawing = asyncio.create_task(redraw(bar))
         try:
             await work
         finally:
             drawing.cancel()
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Results are many objects and no garbage. Walking them took a fifth of an instant run."""
+    before = gc.get_threshold()
+    if not 0 < before[0] < GC_THRESHOLD:
+        yield
+        return
+    gc.set_threshold(GC_THRESHOLD)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @cache

@@ -4,6 +4,8 @@ import asyncio
 import json
 import time
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 
 from evalplatform_sdk.lib.credentials import Credentials
 from evalplatform_sdk.lib.errors import Invalid
@@ -19,7 +21,7 @@ from evalplatform_sdk.runtime.completion import Completion, Unfinished
 from evalplatform_sdk.runtime.errors import CallFailed, Halt
 from evalplatform_sdk.runtime.keys import Keys
 from evalplatform_sdk.runtime.limits.concurrency import ConcurrencyLimiter
-from evalplatform_sdk.runtime.messages import Message, Usage
+from evalplatform_sdk.runtime.messages import Message
 from evalplatform_sdk.runtime.retries import Retries, retry_after
 from evalplatform_sdk.runtime.specs import Endpoint, Tool
 from evalplatform_sdk.runtime.thinking import split_thinking
@@ -124,7 +126,7 @@ class ModelClient:
             message = message.model_copy(update=update)
         # A failed attempt costs only what it reports.
         billed = [reply.usage for reply in replies if reply.usage or reply.stop != "failed"]
-        usage = sum(filter(None, billed), Usage()) if billed and all(billed) else None
+        usage = reduce(add, filter(None, billed)) if billed and all(billed) else None
         return Completion(
             message,
             usage,

@@ -44,7 +44,7 @@ def unanswered() -> CaseScore:
     return CaseScore(outcome="error", failure=failure)
 
 
-def crashed(error: Exception) -> CaseScore:
+def crashed(error: BaseException) -> CaseScore:
     message = f"An unexpected {type(error).__name__} stopped this case. See the log."
     failure = Failure(kind="agent", message=message, repeatable=False)
     return CaseScore(outcome="error", failure=failure)

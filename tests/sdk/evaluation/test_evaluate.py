@@ -125,7 +125,7 @@ def test_a_late_answer_is_no_pass_though_the_function_could_not_be_stopped(block
 
 
 INTERRUPTED = """
-import os, signal, threading
+import gc, os, signal, threading
 from evalplatform_sdk import NotRecorded, check, evaluate
 
 def stopping_at(last):
@@ -139,7 +139,9 @@ def stopping_at(last):
 
 cases = [{"id": n, "input": n, "expected": n} for n in range(10)]
 options = {"functions": ["exact_match"], "concurrency": 1}
+threshold = gc.get_threshold()
 report = evaluate(stopping_at(10), cases, **options)
+assert gc.get_threshold() == threshold
 print(report.verdict, report.pass_count, report.results[-1]["outcome"])
 report.save("partial.jsonl")
 check(stopping_at(0), cases, record="baseline.jsonl", **options)
@@ -223,6 +225,33 @@ def test_a_spent_budget_stops_it_short_of_a_verdict():
     report = evaluate(agent, cases(10), concurrency=1, max_cost=9, **EXACT)
     assert (report.verdict, report.pass_count, report.cost) == ("inconclusive", 9, 9)
     assert "$9.00 is spent" in report.reason
+
+
+def test_a_budget_that_cannot_be_measured_is_warned_of():
+    assert "`max_cost` capped nothing" in str(evaluate(echo, cases(1), max_cost=1, **EXACT))
+
+
+def test_a_scorer_that_hangs_or_is_cancelled_is_an_error():
+    release = threading.Event()
+
+    async def cancelled(output):
+        raise asyncio.CancelledError
+
+    for scorer in (cancelled, lambda output: release.wait()):
+        report = evaluate(echo, cases(2), functions=[scorer], timeout_in_seconds=0.2)
+        assert (report.error_count, report.finished) == (2, True)
+    release.set()
+
+
+def test_an_agent_that_raises_keyboard_interrupt_stops_this_run_and_not_the_next():
+    def agent(text):
+        if text == "q2":
+            raise KeyboardInterrupt
+        return text
+
+    report = evaluate(agent, cases(3), concurrency=1, **EXACT)
+    assert (report.verdict, report.pass_count) == ("inconclusive", 2)
+    assert evaluate(echo, cases(1), **EXACT)
 
 
 def test_a_suites_file_runs_its_program_in_its_own_folder(tmp_path):
