@@ -68,6 +68,10 @@ class ExecutionAdmin(RecordAdmin):
         # Its own word for `failed`, which beside a verdict would read as one.
         return badge("stopped" if execution.status == Status.FAILED else execution.status)
 
+    @admin.display(description="run by a client")
+    def by_client(self, execution: Execution) -> str:
+        return "Yes" if execution.by_client else "No"
+
     def passed(self, execution: Execution) -> str:
         counts = f"{number(execution.pass_count)} of {number(execution.ended_count)}"
         rate = f"{percent(execution.pass_rate)} ({counts})" if execution.ended_count else ""
