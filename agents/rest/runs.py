@@ -108,7 +108,7 @@ class RunViewSet(UnderAgent):
     @action(["GET"], detail=True)
     def events(self, request: Request, **path: Any) -> Response:
         """A run's events, oldest first, or with `include_history` its whole conversation's."""
-        run = find(self.narrow(self.visible(Transcript)), self.kwargs["run_id"])
+        run = find(self.visible(Transcript).filter(agent=self.parent), self.kwargs["run_id"])
         whole = parse_query(request, EventsQuery)["include_history"]
         if whole and run.session_id and run.trigger in SPOKEN:
             turns = turns_of(actor=self.actor, agent=self.parent, session_id=run.session_id)

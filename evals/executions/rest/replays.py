@@ -80,7 +80,8 @@ class ReplayViewSet(AgentEvals):
 
     def _selected(self, body: ReplayBody) -> Json:
         if body.eval_set_id:
-            return {"eval_set": find(self.narrow(self.visible(EvalSet)), body.eval_set_id)}
+            own = self.visible(EvalSet).filter(agent=self.parent)
+            return {"eval_set": find(own, body.eval_set_id)}
         if body.task_agent_run_ids:
             return {"transcripts": self.named_runs(body.task_agent_run_ids)}
         count = body.last_n or DEFAULT_LAST_N

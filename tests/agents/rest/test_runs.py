@@ -181,6 +181,13 @@ def test_a_run_whose_process_died_is_ended_and_keeps_what_it_had(api, agent, run
     assert kinds(api.get(f"{runs}/{lost.pk}/events")["events"]) == ["user_message", "text", "error"]
 
 
+def test_another_agents_run_is_not_found_under_this_one(api, agent, runs):
+    other = TranscriptFactory(agent__project=agent.project, created_by=agent.created_by)
+    api.get(f"task-agent/{other.agent_id}/run/{other.pk}/events")
+    for path in (f"{runs}/{other.pk}", f"{runs}/{other.pk}/events"):
+        assert api.send("GET", path).status_code == 404
+
+
 def test_runs_are_filtered(api, agent, runs):
     day = timezone.now() - timedelta(days=1)
     TranscriptFactory(agent=agent, created_at=day - timedelta(seconds=1))
