@@ -53,12 +53,15 @@ class ExecutionQuerySet(ScopedQuerySet["Execution"]):
         held = Exists(Lease.objects.filter(execution=OuterRef("pk"), expires_at__gt=Now()))
         return self.annotate(is_live=Q(status__in=Execution.RUNNABLE) | held)
 
+    def with_origin(self) -> Self:
+        """`by_client`, without reading the plan."""
+        return self.annotate(by_client=Q(revision__kind="client") & ~Q(kind=Execution.Kind.SCORE))
+
     def for_badges(self) -> Self:
-        marked = self.with_liveness().select_related("revision")
+        marked = self.with_liveness().with_origin().select_related("revision")
         return marked.annotate(
             queue_paused=F("project__queue_paused"),
             decision=F("as_candidate__decision"),
-            by_client=Q(revision__kind="client") & ~Q(kind=Execution.Kind.SCORE),
             is_unreleased=Q(revision__number__gt=F("agent__active_revision__number")),
         )
 

@@ -38,12 +38,13 @@ def _load_case_ids(context: Context, ids: list[UUID]) -> dict[UUID, list[str]]:
 
 
 def _load_executions(context: Context, ids: list[UUID]) -> dict[Any, list[Json]]:
-    executions = without_reruns(context.visible(Execution).filter(eval_run__in=ids))
+    executions = without_reruns(context.visible(Execution).filter(eval_run__in=ids)).with_origin()
     figures: dict[Any, list[Json]] = {pk: [] for pk in ids}
     for execution in executions.order_by("-created_at").defer("frozen_plan", "reference_ids"):
         # A function, so that it costs a query only where it is asked for.
         flaky = {"flaky_cases": partial(_flaky_cases, context, execution)}
-        figures[execution.eval_run_id].append(execution.figures() | flaky)
+        origin = {"by_client": execution.by_client}
+        figures[execution.eval_run_id].append(execution.figures() | flaky | origin)
     return figures
 
 

@@ -33,6 +33,8 @@ class Evidence(Value):
     # The latest full execution. The figures pool the answers of `execution_count` executions.
     execution_id: UUID | None = None
     execution_count: int = 1
+    # A client ran the revision, and uploaded the results.
+    by_client: bool = False
     verdict: str | None = None
     pass_count: int = 0
     fail_count: int = 0
@@ -158,6 +160,7 @@ class Assessor:
         found: Json = {
             "execution_id": pool.latest and pool.latest.pk,
             "execution_count": pool.execution_count,
+            "by_client": self.revision.spec.is_uploaded,
             "verdict": verdict,
             **{f"{outcome}_count": outcomes[outcome] for outcome in ("pass", "fail", "error")},
         }

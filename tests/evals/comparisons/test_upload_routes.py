@@ -155,7 +155,7 @@ def test_uploaded_answers_can_be_scored_again_but_not_by_the_clients_own_scorer(
     send(api, again.pk, result("a"), expect=409)
 
     begin(api, functions=["python:style"])
-    with pytest.raises(DomainError, match="evalplatform run"):
+    with pytest.raises(DomainError, match="scorer in your own code"):
         rescore(actor=editor, execution=Execution.objects.get(pk=execution.pk))
 
 
@@ -202,3 +202,12 @@ def test_only_an_admins_upload_adds_a_judge_and_it_gets_no_key(api, admin, proje
     model = LanguageModel.objects.get()
     assert model.api_key_env == ""
     assert [execution.judge for execution in Execution.objects.all()] == [model, model]
+
+
+def test_the_admin_says_that_a_client_ran_it(api, admin, client):
+    execution_id = begin(api)
+    admin.is_staff = True
+    admin.save()
+    client.force_login(admin)
+
+    assert "Run by a client" in client.get(f"/admin/evals/execution/{execution_id}/change/").text

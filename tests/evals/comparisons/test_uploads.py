@@ -68,7 +68,7 @@ def test_the_team_sees_the_results_that_the_client_saw(client, editor, monkeypat
     assert report.uploaded.url in str(report)
     assert not jobs.pending
     client.force_login(editor)
-    for page in (execution, execution.revision, execution.eval_run, execution.agent):
+    for page in (execution, execution.results.first(), execution.eval_run):
         assert "Run by a client" in client.get(page.get_absolute_url()).text
 
 
@@ -87,7 +87,10 @@ def test_only_an_uploaded_check_that_ships_meets_a_rule_that_asks_for_ship(admin
     assert (stored.report["broken"], stored.report["runs"]) == (["n3"], held.runs)
     assert not allowed("v2")
     client.force_login(editor)
+    sides = {"baseline": stored.baseline_id, "candidate": stored.candidate_id}
     assert "Run by a client" in client.get(held.uploaded.url).text
+    assert "Run by a client" in client.get("/compare", sides).text
+    assert assess(actor=admin, revision=stored.revision).evidence[0].by_client
 
     assert run(check, double, "v3", baseline="baseline.jsonl").uploaded.decision == "ship"
     assert not allowed("v3")

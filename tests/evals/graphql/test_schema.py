@@ -128,7 +128,7 @@ def test_only_the_fields_without_meaning_here_are_always_null():
 
 
 def test_an_execution_has_the_keys_that_the_command_line_prints():
-    assert served("Execution").keys() == {*Execution().figures(), "flaky_cases"}
+    assert served("Execution").keys() == {*Execution().figures(), "flaky_cases", "by_client"}
 
 
 def test_the_committed_schema_is_current():
