@@ -33,8 +33,15 @@ def main(agent: str, url: str, count: str) -> None:
         {"id": str(i), "input": f"case {i}", "expected": f"case {i}"} for i in range(int(count))
     ]
     made = {"chat": chat_agent, "function": openai_function}[agent](url)
-    report = evaluate(made, cases, functions=["exact_match"], concurrency=CONCURRENCY)
-    print(report.pass_count)
+    report = evaluate(
+        made,
+        cases,
+        functions=["exact_match"],
+        concurrency=CONCURRENCY,
+        progress=False,
+        upload=False,
+    )
+    print(report.pass_count, flush=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ class ProgressBar:
         now, batch = time.monotonic(), self._execution.batch
         if not (self._stream and batch) or now < self._due:
             return
-        ended = Counter(score.outcome for item in batch if (score := item.score))
+        ended = Counter[str](score.outcome for item in batch if (score := item.score))
         figures = {f"{outcome}_count": ended[outcome] for outcome in ("pass", "fail", "error")}
         text = f"{ended.total():,} of {len(batch):,}: {counts(figures)}"
         if not self._redraws:
