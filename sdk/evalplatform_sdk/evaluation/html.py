@@ -7,13 +7,17 @@ from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.stats.check_report import Listing
 from evalplatform_sdk.stats.markdown import ROWS_SHOWN
 
-LEFT = 'style="text-align: left; vertical-align: top"'
+LEFT = 'style="text-align: left; vertical-align: top; padding: 0.25em 0.75em"'
 
 
-def page(headline: str, sentences: Iterable[str], listings: Iterable[Listing]) -> str:
+def page(
+    headline: str, sentences: Iterable[str], listings: Iterable[Listing], traceback: str = ""
+) -> str:
     parts = [f"<p><strong>{escape(headline)}</strong></p>"]
     parts += [f"<p>{escape(sentence)}</p>" for sentence in sentences]
     parts += [_table(listing) for listing in listings if listing.rows]
+    if traceback:
+        parts.append(f"<p>The first error in full:</p><pre>{escape(traceback)}</pre>")
     # Without these classes, Jupyter takes the text between two dollar signs for a formula.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -124,8 +124,7 @@ class Report:
         lines += [f"  {label:<10} {text}" for label, text in measures(self.figures())]
         for outcome in ("fail", "error"):
             for failed in first_cases(self._failed(outcome)):
-                brief = failed._replace(reason=failed.reason.partition("\nTraceback (")[0])
-                lines += ["", *brief.lines()]
+                lines += ["", *_brief(failed).lines()]
         if traceback := self._first_traceback():
             lines += ["", "The first error in full:", indent(traceback, "  ")]
         return "\n".join(lines)
@@ -136,12 +135,14 @@ class Report:
             (each.case, each.input, one_line_ending(each.answer, 200), each.reason)
             for each in self._failed("fail")
         ]
-        errors = [(each.case, each.input, each.reason) for each in self._failed("error")]
+        errors = [(each.case, each.input, _brief(each).reason) for each in self._failed("error")]
         listings = [
             Listing(("✗ Failed", "Input", "Answer", "Why"), list(failed)),
             Listing(("! Errors", "Input", "Why"), list(errors)),
         ]
-        return html.page(self._headline(), [*self._sentences(), *figures], listings)
+        return html.page(
+            self._headline(), [*self._sentences(), *figures], listings, self._first_traceback()
+        )
 
     def _headline(self) -> str:
         return f"{HEADLINES[self.verdict][0]}: {one_line(self.name)}"
@@ -175,6 +176,10 @@ def failed_result(item: CaseRun) -> FailedResult:
     asked = next((m.content for m in reversed(item.case.messages) if m.role == "user"), "")
     answer = record["output"] or ""
     return FailedResult(record["outcome"], item.case.key, asked, answer, record["reason"])
+
+
+def _brief(failed: FailedResult) -> FailedResult:
+    return failed._replace(reason=failed.reason.partition("\nTraceback (")[0])
 
 
 def _record(item: CaseRun) -> Json:

@@ -92,6 +92,7 @@ def test_an_exception_is_an_error_with_its_traceback_and_without_keys(monkeypatc
     assert (report.verdict, report.score, report.error_count) == ("inconclusive", None, 2)
     assert "line" in report.results[0]["error"]
     assert "in agent\n" in str(report)
+    assert "in agent\n" in report._repr_html_()
     assert "sk-very-secret" not in str(report) + json.dumps(report.results)
     with pytest.raises(AssertionError, match=r"KeyError: '\[hidden\]'"):
         report.assert_passed()
