@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.db.models.fields.json import KT
+from django.http import HttpRequest
 
 from agents.models import Agent, Revision
 from agents.models.agents import AgentGroupGrant, AgentUserGrant
@@ -71,6 +74,14 @@ class RevisionAdmin(RecordAdmin):
             applies=lambda revision: revision.agent.active_revision_id != revision.pk,
         )
     ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Revision]:
+        return super().get_queryset(request).annotate(called=KT("content__model__name"))
+
+    @admin.display(description="model")
+    def model_name(self, revision: Any) -> str | None:
+        """A list leaves the content unread, and so annotates this part of it."""
+        return revision.called if hasattr(revision, "called") else revision.model_name
 
     def active(self, revision: Revision) -> str:
         return "Yes" if revision.agent.active_revision_id == revision.pk else "No"

@@ -38,7 +38,7 @@ def test_a_regression_is_found_explained_and_reviewed_from_the_keyboard(browse, 
     expect(page.locator(".steps")).to_contain_text("<img src=x>")
     page.wait_for_load_state()
     page.keyboard.press("j")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Case Refund 1")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Refund 1")
     assert axe_violations(page) == []
     assert not scrolls_sideways(page)
 

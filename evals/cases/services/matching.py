@@ -88,7 +88,7 @@ def match_cases(
         if not _has_made_key(cases[key]):
             matches.new_keys[stored[old].id] = key
     for old, content in _contents([stored[key].id for key in file_keys]):
-        if key := file_keys.get(old):
+        if key := file_keys.get(old, ""):
             cases[key] = case = _merged(content, cases[key], old, found)
             if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
                 matches.changes.append(Change(old, asked(case), changed))

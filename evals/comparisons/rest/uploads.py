@@ -67,7 +67,7 @@ class UploadViewSet(ProjectViewSet):
     def baseline(self, request: Request, **path: Any) -> Response:
         """The runs that a check of this suite would be decided against. Nothing is stored."""
         body = self.body(BaselineBody)
-        named = None if body.baseline == "active" else self.lookup(Execution, body.baseline)
+        named = None if isinstance(body.baseline, str) else self.lookup(Execution, body.baseline)
         side = baseline_for(actor=self.actor, project=self.project, suite=body.suite, named=named)
         return Response(SentBaseline.of(side).model_dump(mode="json"))
 

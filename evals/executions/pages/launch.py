@@ -32,7 +32,8 @@ def launch_page(request: PageRequest, pk: UUID) -> HttpResponse:
     context: dict[str, Any] = {
         "eval_run": eval_run,
         "revisions": revisions.defer("content").order_by("-number")[:CHOICES],
-        "revision": revision or revisions.filter(pk=eval_run.agent.active_revision_id).first(),
+        "revision": revision
+        or revisions.filter(pk__in=[eval_run.agent.active_revision_id]).first(),
         "editable": Agent.objects.editable_by(actor).contains(eval_run.agent),
         "revision_id": revision.pk if revision else eval_run.agent.active_revision_id,
     }

@@ -129,7 +129,8 @@ class ResultList(Sequence[JobResult]):
             return None
         if self._order:
             following = dict(pairwise(self._positions(0, len(self))[:: 1 if forwards else -1]))
-            return self._results.only("pk").filter(position=following.get(result.position)).first()
+            position = following.get(result.position)
+            return self._results.only("pk").filter(position__in=[position]).first()
         outcomes = list(self._outcomes if forwards else reversed(self._outcomes))
         results = self._results.only("pk").order_by("position" if forwards else "-position")
         beyond = Q(position__gt=result.position) if forwards else Q(position__lt=result.position)

@@ -65,7 +65,8 @@ def _new(
         except Invalid as error:
             raise Invalid(f"{which}: {error}", field="results") from None
         if not outcome:
-            times = {"started_at": now, "finished_at": now}
-            yield LeasedResult(pk, sent.repeat, 0, case, run=sent.run, score=score, **times)
+            yield LeasedResult(
+                pk, sent.repeat, 0, case, run=sent.run, score=score, started_at=now, finished_at=now
+            )
         elif (outcome, stored_score) != (score.outcome, score.score):
             raise Conflict(f"{which}, already has another result.")

@@ -1,7 +1,7 @@
 from collections import defaultdict
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from agents.models import Agent
@@ -20,6 +20,7 @@ from evals.graphql.entities.rbac import apply_sharing, sharing_fields
 from evals.graphql.entity import EMBEDDING_FIELDS, Entity, Field, stored
 from evals.graphql.errors import naming
 from evals.models import EvalRun, EvalSet, Execution, JobResult, TestCase
+from evals.models.executions import ExecutionQuerySet
 
 # The services' names for fields.
 RENAMED = {"eval_functions": "functions", "test_case_ids": "case_ids"}
@@ -38,7 +39,8 @@ def _load_case_ids(context: Context, ids: list[UUID]) -> dict[UUID, list[str]]:
 
 
 def _load_executions(context: Context, ids: list[UUID]) -> dict[Any, list[Json]]:
-    executions = without_reruns(context.visible(Execution).filter(eval_run__in=ids)).with_origin()
+    visible = cast(ExecutionQuerySet, context.visible(Execution))
+    executions = without_reruns(visible.filter(eval_run__in=ids)).with_origin()
     figures: dict[Any, list[Json]] = {pk: [] for pk in ids}
     for execution in executions.order_by("-created_at").defer("frozen_plan", "reference_ids"):
         # A function, so that it costs a query only where it is asked for.

@@ -40,7 +40,7 @@ def home(request: PageRequest) -> HttpResponse:
         "check": opening and opening.check,
         "underway": shown_underway,
         "more_underway": underway.count() - len(shown_underway),
-        "live": any(execution.is_live for execution in shown_underway),
+        "live": any(execution.is_live for execution in shown_underway),  # type: ignore[attr-defined]
         "recent": ended.order_by("-created_at")[:LISTED],
     }
     return render(request, "overview/home.html", context)

@@ -54,7 +54,7 @@ class ChannelForm(EditForm):
         super().__init__(posted(request), initial=initial)
         agents = Agent.objects.visible_to(request.user).filter(project=request.project)
         # Without its present agent, which may be deleted or hidden, it would fall to every agent.
-        agents |= Agent.objects.filter(pk=initial.get("agent"))
+        agents |= Agent.objects.filter(pk__in=[initial.get("agent")])
         offer(self, "agent", agents.order_by("name"))
         self.fields["url"].help_text = ADDRESS_HELP.get(kind, "")
         del self.fields["url" if kind == Channel.Kind.EMAIL else "recipients"]

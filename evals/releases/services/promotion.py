@@ -106,8 +106,14 @@ def evidence_for(
 def _assessor(
     rule: PromotionRule, eval_run: EvalRun, revision: Revision, active: Revision | None
 ) -> Assessor:
-    terms = {"require_no_worse": rule.require_no_worse, "require_ship": rule.require_ship}
-    weigh = partial(Assessor, eval_run, active=active, margin=rule.margin_points, **terms)
+    weigh = partial(
+        Assessor,
+        eval_run,
+        active=active,
+        margin=rule.margin_points,
+        require_no_worse=rule.require_no_worse,
+        require_ship=rule.require_ship,
+    )
     own = weigh(revision)
     # Else saving it again would be a way to run it until it passed.
     if not own.failed and (copy := next((c for c in own.copies() if weigh(c).failed), None)):

@@ -1,7 +1,6 @@
 """Appends people's verdicts to results."""
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.text import normalize_newlines
 
@@ -11,6 +10,7 @@ from evalplatform.lib.models import validate
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
 from evalplatform_sdk.lib.limits import LIMITS
 from evals.models import JobResult, Review, ReviewItem
+from evals.models.reviews import ReviewQuerySet
 
 
 def add_review(
@@ -61,7 +61,7 @@ def review_item(
     return _append(review)
 
 
-def reviews_of(actor: User, result: JobResult) -> QuerySet[Review]:
+def reviews_of(actor: User, result: JobResult) -> ReviewQuerySet:
     reviews = Review.objects.visible_to(actor).filter(result=result)
     return reviews.select_related("created_by", "item", "result").order_by("created_at")
 

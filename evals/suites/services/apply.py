@@ -67,7 +67,7 @@ def apply_suite(
     eval_set = _set_for(actor, project, suite, stored)
     edits = Edits(stored, eval_set)
     eval_run = _upsert_eval_run(actor, suite, revision.agent, eval_set, stored)
-    if suite.rights_mode == RightsMode.PRIVATE and not eval_set.shared:
+    if suite.rights_mode == "private" and not eval_set.shared:
         restrict_set(eval_set, eval_run)
     record_applied(actor, eval_run)
     for warning in edits.overwritten(eval_run):
@@ -100,7 +100,7 @@ def refuse_environment(suite: Suite) -> None:
 def _set_for(actor: User, project: Project, suite: Suite, stored: EvalRun | None) -> EvalSet:
     """An eval run that was set up in the console keeps its set, whatever that is called."""
     own = stored and EvalSet.objects.editable_by(actor).filter(pk=stored.eval_set_id).first()
-    if suite.rights_mode != RightsMode.PRIVATE:
+    if suite.rights_mode != "private":
         return own or ensure_set(actor=actor, project=project, name=suite.name)
     # Private cases must not land in a set that others use, nor hide that set from them.
     if stored and own and (own.shared or _is_only_for(own, stored)):

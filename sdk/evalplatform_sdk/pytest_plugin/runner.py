@@ -96,7 +96,7 @@ class Runner:
             return []
         if unknown := sorted(set(self._config.option.eval_accept) - self._before.keys()):
             raise pytest.UsageError(f"--eval-accept: the baseline has no test {unknown[0]}.")
-        scoring = {caveat.code: SUITE for caveat in SCORED_DIFFERENTLY}
+        scoring: dict[str, str] = {caveat.code: SUITE for caveat in SCORED_DIFFERENTLY}
         try:
             return require_baseline(self._baseline, SUITE, fingerprints, scoring)
         except DomainError as error:
@@ -237,7 +237,8 @@ def _excuse(report: pytest.TestReport, reason: str) -> None:
 def _reset(item: pytest.Item) -> None:
     """Forget the run before: its output, its properties and the instance of the test's class."""
     item._report_sections.clear()
-    item.user_properties[:] = item.stash.setdefault(PROPERTIES, list(item.user_properties))
+    original = item.stash.setdefault(PROPERTIES, list(item.user_properties))
+    item.user_properties[:] = original
     if inspect.ismethod(vars(item).get("_obj")):
         vars(item).pop("_instance", None)
         vars(item)["_obj"] = None

@@ -81,7 +81,7 @@ class Scorer:
 
     def _entries(self, case: Case) -> list[Entry]:
         if self._function_set is None:
-            folder = self._context.runtime and self._context.runtime.directory
+            folder = runtime.directory if (runtime := self._context.runtime) else None
             self._function_set = FunctionSet(self._options, folder)
         if entries := self._function_set.of(case):
             return entries
