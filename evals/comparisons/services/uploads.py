@@ -8,18 +8,20 @@ from evalplatform.accounts.models import Project, RoleName, User
 from evalplatform.accounts.services.access import find, require_evals
 from evalplatform.lib.transactions import rolled_back
 from evalplatform_sdk.files.upload import Manifest, SentBaseline, UploadedCheck, UploadedSuite
-from evalplatform_sdk.lib.errors import Forbidden, Invalid, Refused
+from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid, Refused
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.stats.check_steps import Batch
 from evalplatform_sdk.stats.decision import first_runs
 from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
+from evals.cases.services.required import present_cases
 from evals.comparisons.services.checks.baselines import read_baseline
 from evals.comparisons.services.checks.reruns import launch_rerun
 from evals.comparisons.services.checks.start import create_check
 from evals.executions.services.create import LaunchParams, create_execution
 from evals.executions.services.start import start
-from evals.models import CheckRerun, Execution
+from evals.models import CheckRerun, EvalRun, Execution
 from evals.suites.services.apply import apply_suite
 
 NO_BASELINE = (
@@ -38,6 +40,17 @@ def open_upload(
     """The execution or, of a check, its first runs. All or nothing, and once for each id."""
     require_evals(actor, project, RoleName.EDITOR)
 
+    def make_params() -> LaunchParams:
+        project.lock()
+        stored = EvalRun.objects.named(actor, project, manifest.suite.name)
+        before = present_cases(stored) if stored else {}
+        params = _params(actor, project, manifest.suite, manifest.repeats, warn)
+        if stored:
+            stored.refresh_from_db()
+            if left_out := before.keys() - present_cases(stored).keys():
+                _guard_left_out(stored, len(left_out), warn)
+        return params
+
     def add_check(candidate: Execution) -> None:
         if manifest.check:
             _add_check(actor, candidate, manifest.check)
@@ -45,7 +58,7 @@ def open_upload(
     return start(
         actor,
         project,
-        lambda: _params(actor, project, manifest.suite, manifest.repeats, warn),
+        make_params,
         key=f"upload:{manifest.id}",
         request=manifest.dump,
         check=add_check,
@@ -84,6 +97,20 @@ def _params(
     params = apply_suite(actor, project, suite.model_copy(update={"judge": judge}), "", warn)
     options = params.options.model_copy(update={"repeats": repeats})
     return replace(params, options=options, local=False, uploaded=True)
+
+
+def _guard_left_out(eval_run: EvalRun, number: int, warn: Callable[[str], None]) -> None:
+    """A trial on a few cases uploads by itself, and leaving a broken case out would lift a hold."""
+    lacks = f"This run leaves out {count(number, 'case')} of the eval run {eval_run.name!r}"
+    if EvalRun.objects.required().contains(eval_run):
+        raise Conflict(
+            f"{lacks}, which a promotion rule requires. Run every case, or give a trial another "
+            "name. To retire a case, delete it from the set first."
+        )
+    warn(
+        f"{lacks}, which now has only this run's cases. The set keeps the others, and a run of "
+        "them all brings them back. Give a trial another name."
+    )
 
 
 def _judge(actor: User, project: Project, used: Endpoint) -> Endpoint | str:

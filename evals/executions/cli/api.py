@@ -1,18 +1,28 @@
 """One way for a command to reach records, whether they are stored here or on a server."""
 
 import json
+import re
 from typing import Any
 from uuid import UUID
 
 from django.urls import resolve
 from rest_framework.test import APIRequestFactory, force_authenticate
 
+from evalplatform.accounts.models import Project
 from evalplatform.accounts.services.projects import ensure_owner
 from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.values import Json
 from evals.executions.cli.executions import find_by_id, find_execution
-from evals.models import Check
+from evals.models import Check, Execution, JobResult
+
+RECORD_PATH = re.compile(r"(?P<route>check|execution|result)/(?P<id>[0-9a-f-]{36})")
+# Each route's model, and its way to its project.
+RECORDS: dict[str, tuple[Any, str]] = {
+    "check": (Check, "candidate__project"),
+    "execution": (Execution, "project"),
+    "result": (JobResult, "execution__project"),
+}
 
 
 class LocalServer(Server):
@@ -21,16 +31,25 @@ class LocalServer(Server):
     url = ""
 
     def __init__(self) -> None:
-        self.actor, project = ensure_owner()
-        self._root = f"/api/v1/org/{project.organization_id}/project/{project.pk}"
+        self.actor, self._project = ensure_owner()
 
     def get(self, path: str, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
-        return self._answer(APIRequestFactory().get(f"{self._root}/{path}", given))
+        return self._answer(APIRequestFactory().get(self._address(path), given))
 
     def post(self, path: str, body: Json | None = None, **options: Any) -> Any:
-        sent = (f"{self._root}/{path}", json.dumps(body or {}))
+        sent = (self._address(path), json.dumps(body or {}))
         return self._answer(APIRequestFactory().post(*sent, content_type="application/json"))
+
+    def _address(self, path: str) -> str:
+        """An id may be of another of the owner's projects, such as the demo's."""
+        project = self._project
+        if found := RECORD_PATH.match(path):
+            model, to_project = RECORDS[found["route"]]
+            its_own = model.objects.filter(pk=found["id"]).values(to_project)
+            visible = Project.objects.visible_to(self.actor)
+            project = visible.filter(pk__in=its_own).first() or project
+        return f"/api/v1/org/{project.organization_id}/project/{project.pk}/{path}"
 
     def _answer(self, request: Any) -> Any:
         force_authenticate(request, self.actor)

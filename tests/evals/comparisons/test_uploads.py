@@ -7,6 +7,7 @@ import sys
 from itertools import count
 
 import pytest
+from django.urls import reverse
 
 from agents.models import Revision
 from agents.services.revisions import activate_revision
@@ -15,6 +16,7 @@ from evalplatform_sdk.client import sending
 from evalplatform_sdk.client.__main__ import main
 from evalplatform_sdk.client.label import default_label
 from evalplatform_sdk.client.server import Server, ServerAway
+from evals.cases.services.cases import delete_cases
 from evals.executions.services.result_records import result_records
 from evals.models import Check, EvalRun, Execution
 from evals.releases.services.promotion import assess, set_rule
@@ -99,6 +101,52 @@ def test_only_an_uploaded_check_that_ships_meets_a_rule_that_asks_for_ship(admin
     )
     activate_revision(actor=editor, revision=Revision.objects.get(label="v3"))
     assert not jobs.pending
+
+
+def test_a_trial_on_some_cases_is_warned_of_and_cannot_lift_a_rules_hold(admin, caplog):
+    def trial(function, **more):
+        options = {"functions": ["exact_match", style], "name": "doubling", "label": "v2"} | more
+        return function(lambda text: careless(text), CASES[:2] + CASES[3:], **options)
+
+    run(evaluate, double, "v1", repeats=5)
+    [warning] = trial(evaluate, label="trial").uploaded.warnings
+    assert "leaves out 1 case of the eval run 'doubling'" in warning
+
+    assert run(check, careless, "v2", baseline="active").uploaded.decision == "hold"
+    eval_run, revision = EvalRun.objects.get(), Revision.objects.get(label="v2")
+    terms = {"require_ship": True, "require_no_worse": False}
+    set_rule(actor=admin, agent=eval_run.agent, eval_runs=[eval_run], **terms)
+    refused = trial(check, baseline="active")
+
+    assert refused.uploaded is None
+    assert "which a promotion rule requires" in caplog.text
+    assert (EvalRun.objects.get().case_ids, Check.objects.count()) == (None, 1)
+    assert not assess(actor=admin, revision=revision).allowed
+
+    delete_cases(actor=admin, cases=eval_run.eval_set.cases.filter(key="n3"))
+    assert Client().upload(refused.unsent).decision == "ship"
+
+
+def test_an_http_agents_run_is_uploaded_without_its_keys_and_can_be_reviewed(client, editor):
+    with ScriptedServer(lambda request: Reply({"output": careless(request.json["input"])})) as own:
+        agent = {
+            "kind": "http",
+            "url": f"{own.url}/?api_key=hush-1",
+            "headers": {"X-Key": "hush-2"},
+        }
+        report = evaluate(agent, CASES, functions=["exact_match"], label="v1")
+
+    assert own.requests[0].headers["X-Key"] == "hush-2"
+    execution, revision = Execution.objects.get(), Revision.objects.get()
+    assert (report.pass_count, execution.pass_count, execution.fail_count) == (5, 5, 1)
+    assert own.url in revision.spec.model_dump_json()
+    assert "hush" not in revision.spec.model_dump_json()
+    client.force_login(editor)
+    launch = reverse("eval-run-launch", args=[execution.eval_run_id])
+    assert launch not in client.get(revision.get_absolute_url()).text
+    sent = {"selection": "fail", "size": 50}
+    page = client.post(reverse("review-send", args=[execution.pk]), sent, follow=True)
+    assert "Queued 1 result for review." in page.text
 
 
 def test_the_server_settles_a_flaky_case_as_its_client_did():

@@ -3,11 +3,15 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from evalplatform.accounts.services.projects import create_project, ensure_owner
 from evalplatform_sdk.files.subsets import choose_cases
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.scoring.cases import Case
+from evals.overview.cli.show import show
 from tests.support.api import Api
+from tests.support.factories import finished
 from tests.support.installation import Installation
 from tests.support.scripted import ScriptedServer, chat_reply, error_reply
 
@@ -72,6 +76,20 @@ def test_a_user_runs_a_suite_reads_what_failed_and_runs_only_that_again(command,
     assert [each["case_count"] for each in command("list", "sets", "--json")] == [4]
     heading, newest, *older = command("list", "executions").stdout.splitlines()
     assert (heading.split()[0], newest.split()[0], len(older)) == ("ID", chosen["id"], 2)
+
+
+def test_show_finds_an_execution_in_any_of_the_owners_projects(db):
+    owner, first = ensure_owner()
+    other = create_project(actor=owner, organization=first.organization, name="Demo")
+    execution = finished(project=other, created_by=owner)
+    key = execution.results.get(outcome="fail").case.key
+
+    def shown(*options):
+        arguments = [str(execution.pk)[:8], "--json", *options]
+        return json.loads(CliRunner().invoke(show, arguments, catch_exceptions=False).stdout)
+
+    assert shown()["failed_cases"] == [key]
+    assert [each["outcome"] for each in shown("--case", key)["results"]] == ["fail"]
 
 
 @pytest.mark.parametrize(("keys", "tags"), [(["a", "hrad"], []), (["a"], ["hrad"])])

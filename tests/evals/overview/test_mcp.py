@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import sys
 from contextlib import asynccontextmanager
 
 import pytest
@@ -97,6 +98,25 @@ async def test_the_official_client_drives_a_check_from_start_to_end(embedded, mo
     assert embedded.json("show", check["id"][:8], check=0)["broken"] == ["1"]
     exported = json.loads(embedded.run("export", "Echo", "--format", "jsonl").stdout.split("\n")[6])
     assert (exported["input"], exported["expected"]) == ("[1]", "null")
+
+
+async def test_a_check_runs_a_command_agents_code_as_it_is_now(embedded):
+    (code := embedded.folder / "app.py").write_text("def answer(text): return text")
+    run = [sys.executable, "-m", "evalplatform_sdk", "app:answer"]
+    agent = {"name": "app", "kind": "command", "run": run}
+    suite = embedded.write_suite("", 3, agent=agent, concurrency=1).name
+    embedded.run("check", suite, "--record", "baseline.jsonl", check=0)
+    code.write_text("def answer(text): print('Thinking.'); return text.replace('1', '7')")
+    command = StdioServerParameters(
+        command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=embedded.env, cwd=embedded.folder
+    )
+
+    async with Client(command) as client:
+        assistant = Assistant(client)
+        started = await assistant.call("check_suite", path=suite, baseline="baseline.jsonl")
+        check = await assistant.decision(started)
+
+    assert (check["decision"], [each["case"] for each in check["cases"]]) == ("hold", ["1"])
 
 
 @pytest.fixture
