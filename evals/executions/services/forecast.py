@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from uuid import UUID
 
 from agents.models import LanguageModel, Revision, Transcript
 from evalplatform.accounts.models import User
@@ -32,6 +33,7 @@ class Forecast:
     """Counts cover every repeat. A turn takes one more model call for each round of tools."""
 
     plan: Plan
+    judge_id: UUID | None = None
     cases: int = 0
     turns: int = 0
     judge_calls: int = 0
@@ -118,9 +120,10 @@ def forecast_replay(
 
 def _forecast(actor: User, make_params: Callable[[], LaunchParams]) -> Forecast:
     """Made twice, since the cases can be read only once and may not fit in memory."""
-    plan, _, _ = make_plan(actor, make_params())
+    plan, judge, _ = make_plan(actor, make_params())
     params = make_params()
     found = _count(plan, (Case.model_validate(selected.content) for selected in params.cases))
+    found.judge_id = judge.pk if judge else None
     found.partial = params.fields.get("partial", False)
     found.budget_spent = monthly_budget_status(params.revision.project).spent
     return found

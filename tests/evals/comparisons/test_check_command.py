@@ -104,6 +104,23 @@ def test_it_pauses_at_its_budget_and_stops_early_once_that_is_raised(embedded, m
     assert (held["runs"], "Stopped early" in held["summary"]) == (18, True)
 
 
+def test_a_restored_check_keeps_its_baseline_and_keys_and_goes_on(embedded, model, tmp_path):
+    old, _ = suites(embedded, model)
+    embedded.run("check", old, "--record", "base.jsonl", check=0)
+    # Enough for the first runs, so it pauses in a rerun.
+    _, new = suites(embedded, model, max_tokens=19 * 15, concurrency=1)
+    paused = embedded.json("check", new, "--baseline", "base.jsonl", check=3)
+    embedded.run("backup", tmp_path / "check.zip", check=0)
+
+    with Installation(tmp_path / "fresh") as fresh:
+        key = embedded.folder / "data/secret_key"
+        fresh.run("restore", tmp_path / "check.zip", "--key-file", key, check=0)
+        assert fresh.query("SELECT purpose FROM evals_checkrerun") == [("suspects",)]
+        held = fresh.json("resume", paused["id"], "--max-tokens", 10_000, check=1)
+    assert (held["id"], held["decision"], len(held["broken"])) == (paused["id"], "hold", 1)
+    assert held["runs"] == len(model.requests) - 6 * 5
+
+
 def test_a_case_that_called_a_tool_is_rerun_only_with_the_users_word(embedded):
     (embedded.folder / "agent.py").write_text(REFUNDING)
     agent = {"name": "desk", "kind": "command", "run": ["python3", "-S", "agent.py"]}

@@ -1,6 +1,7 @@
 import pytest
 from django.db.models import Sum
 
+from agents.models import LanguageModel
 from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import AuditEvent
 from evalplatform_sdk.files.suite import Suite
@@ -27,6 +28,7 @@ from tests.support.checking import (
 )
 from tests.support.factories import (
     AgentFactory,
+    LanguageModelFactory,
     RevisionFactory,
     TestCaseFactory,
     answered,
@@ -191,6 +193,38 @@ def test_a_baseline_that_could_hide_a_break_never_ships(service, editor):
     assert checked(*service).decision == "undecided"
 
 
+def test_another_judge_of_the_same_name_gives_no_baseline(service, editor, project):
+    eval_run, revision = service
+    eval_run.functions = [{"id": "llm_as_judge", "config": {"prompt": "Is it kind?"}}]
+
+    def runs_found():
+        return checks.forecast_check(
+            actor=editor, eval_run=eval_run, revision=revision
+        ).baseline_runs
+
+    with ScriptedServer(chat_reply('{"reason": "It is.", "score": 100}')) as judge:
+        first, second = LanguageModelFactory.create_batch(
+            2, project=project, created_by=editor, base_url=judge.base_url
+        )
+        eval_run.judge = first
+        eval_run.save()
+        baseline = recorded(eval_run)
+        assert (runs_found(), checked(*service).baseline) == (5, baseline)
+        eval_run.judge = second
+        eval_run.save()
+        assert (runs_found(), checked(*service).decision) == (0, "undecided")
+
+
+def test_a_rescore_puts_no_old_answers_ahead_of_newer_ones(chat, desk, editor):
+    eval_run, _ = chat
+    desk.wrong = {("old", "Question 1")}
+    before = recorded(eval_run)
+    desk.wrong = {("new", "Question 1")}
+    recorded(eval_run)
+    drained(rescore(actor=editor, execution=before))
+    assert checked(*chat).figures()["broken"] == ["case-1"]
+
+
 def test_errors_are_retried_and_never_cleared_as_passes(chat, desk):
     recorded(chat[0])
     desk.script["Question 1"] = [Reply({"choices": []})] * 3
@@ -249,17 +283,21 @@ def test_a_restore_stops_a_check_before_its_next_rerun(chat, settings):
     assert (ended(check).status, check.reruns.count()) == ("stopped", 0)
 
 
-def test_one_budget_covers_all_of_a_checks_executions(editor, project, server, desk):
+@pytest.mark.parametrize(("spent", "a_call"), [("tokens", 15), ("cost", 1)])
+def test_one_budget_covers_all_of_a_checks_executions(editor, project, server, desk, spent, a_call):
     eval_run, revision = chat_revisions(editor, project, server, concurrency=1)
+    LanguageModel.objects.update(prices={"input": 50_000, "output": 100_000})
+    revision.llm_model.refresh_from_db()
     recorded(eval_run)
-    eval_run.max_tokens = 21 * 15
+    setattr(eval_run, f"max_{spent}", 21 * a_call)
     eval_run.save()
     desk.wrong = {("new", "Question 1")}
     check = checked(eval_run, revision)
     assert (check.status, check.decision) == ("paused", "")
     assert "spent its budget" in check.summary
-    assert check.executions.aggregate(all=Sum("tokens"))["all"] == 21 * 15
-    control.set_budget(actor=editor, execution=check.current, max_cost=None, max_tokens=10_000)
+    assert check.executions.aggregate(all=Sum(spent))["all"] == 21 * a_call
+    caps = {"max_cost": None, "max_tokens": None, f"max_{spent}": 10_000}
+    control.set_budget(actor=editor, execution=check.current, **caps)
     assert ended(check).decision == "hold"
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
@@ -15,6 +16,7 @@ from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.comparisons import read_side
+from evals.executions.services.baselines import ANSWERED_AT
 from evals.models import Check, CheckRerun, EvalRun, Execution, JobResult
 from evals.plan import Plan
 
@@ -54,16 +56,20 @@ def default_revision(eval_run: EvalRun, revision: Revision) -> Revision | None:
     return (release and release.previous) or revision
 
 
-def usable_executions(eval_run: EvalRun, plan: Plan, revision: Revision) -> list[Execution]:
+def usable_executions(
+    eval_run: EvalRun, plan: Plan, judge_id: UUID | None, revision: Revision
+) -> list[Execution]:
     """Those that may stand as a baseline for `revision`, the best first."""
+    # Two judges may share a name, which is all that the digests know of them.
+    scoring = judge_id, plan.scoring_digests
     baseline = default_revision(eval_run, revision)
     fallback = [] if baseline == revision else [_completed(eval_run, baseline)]
     trusted = _trusted(eval_run, baseline)
     # Once a newer revision has taken its address, a nightly run of the old one runs the new code.
     earlier = [trusted.filter(created_at__lt=revision.created_at)]
     for executions in (*(earlier if _took_over(revision, baseline) else ()), trusted, *fallback):
-        latest = executions.order_by("-created_at")[:LOOKBACK]
-        if alike := [each for each in latest if each.plan.scoring_digests == plan.scoring_digests]:
+        latest = executions.order_by(ANSWERED_AT.desc(), "-created_at")[:LOOKBACK]
+        if alike := [e for e in latest if (e.judge_id, e.plan.scoring_digests) == scoring]:
             # Recorded answers are the same in every execution.
             return alike[:1] if alike[0].plan.agent.is_recorded else alike
     return []
@@ -104,7 +110,7 @@ def can_run(baseline: Revision | None, candidate: Revision, *, local: bool) -> b
 def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) -> Baseline:
     """Each case's latest runs, from as many executions as it takes to have enough."""
     eval_run = EvalRun.objects.select_related("agent__active_revision").get(executions=candidate)
-    executions = usable_executions(eval_run, candidate.plan, candidate.revision)
+    executions = usable_executions(eval_run, candidate.plan, candidate.judge_id, candidate.revision)
     latest = next((each for each in executions if not each.partial), None)
     results: list[Result] = []
     others, counted, runs = {}, set(), Counter[str]()

@@ -177,8 +177,10 @@ def forecast_check(
     )
     if baseline:
         require_visible(actor, baseline, eval_run.project)
+        usable = [baseline]
+    else:
+        usable = usable_executions(eval_run, first.plan, first.judge_id, revision)
     before = baseline.revision if baseline else default_revision(eval_run, revision)
-    usable = [baseline] if baseline else usable_executions(eval_run, first.plan, revision)
     runs = min(BASELINE_RUNS, sum(each.plan.options.repeats for each in usable))
     runnable = can_run(before, revision, local=False)
     agents = [revision.spec, before.spec] if before and runnable else [revision.spec]
