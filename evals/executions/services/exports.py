@@ -10,6 +10,7 @@ from evalplatform.lib.downloads import Download, check_format
 from evalplatform_sdk.files.results_writer import junit_of, result_rows
 from evalplatform_sdk.files.set_writer import json_line
 from evalplatform_sdk.files.sheets import csv_chunks, xlsx_chunks
+from evals.executions.services.listing import visible_decision
 from evals.executions.services.report import report_chunks
 from evals.executions.services.result_records import function_keys, result_records
 from evals.models import Execution, JobResult
@@ -35,7 +36,8 @@ def export_execution(
     results = results.exclude(outcome="")
     instruction = Revision.objects.visible_to(actor).filter(pk=execution.revision_id).exists()
     if format == "html":
-        chunks = report_chunks(execution, results, instruction=instruction)
+        decision = visible_decision(actor, execution)
+        chunks = report_chunks(execution, results, instruction=instruction, decision=decision)
         return Download(name, format, chunks)
     records = result_records(execution, results, instruction=instruction)
     if format == "jsonl":

@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from evalplatform.accounts.models import User
-from evals.models import Execution
+from evals.models import Check, Execution
 from evals.models.executions import ExecutionQuerySet
 
 Executions = TypeVar("Executions", bound=QuerySet[Execution])
@@ -39,6 +39,16 @@ def latest_by(column: str, executions: ExecutionQuerySet) -> dict[UUID, Executio
     """The newest execution for each value of a column, such as `eval_run_id`."""
     rows = newest_first(latest_of_each((column,), executions))
     return {getattr(execution, column): execution for execution in rows}
+
+
+def visible_decision(actor: User, execution: Execution) -> str:
+    """Its check's, for an actor who sees the execution. Only hidden cases can hide the check."""
+    if not execution.decision:
+        return ""
+    if not execution.has_restricted_cases:
+        return execution.decision
+    is_visible = Check.objects.visible_to(actor).filter(candidate=execution).exists()
+    return execution.decision if is_visible else ""
 
 
 def calm(execution: Execution) -> int:

@@ -23,14 +23,18 @@ SECTION_END, REPORT_END = b"</section>\n", b"</main>\n</body>\n</html>\n"
 
 
 def report_chunks(
-    execution: Execution, results: JobResultQuerySet, *, instruction: bool
+    execution: Execution, results: JobResultQuerySet, *, instruction: bool, decision: str
 ) -> Iterator[bytes]:
     """Rendered a result at a time, from the console's own components."""
     counts = dict(results.order_by().values_list("outcome").annotate(Count("pk")))
     sections = [(o, title, counts[o]) for o, title in SECTIONS.items() if o in counts]
     left_out = execution.total_count - sum(counts.values())
     yield report_top(
-        "executions/report/top.html", execution=execution, sections=sections, left_out=left_out
+        "executions/report/top.html",
+        execution=execution,
+        decision=decision,
+        sections=sections,
+        left_out=left_out,
     )
     for outcome, title, count in sections:
         yield report_part("components/report_section.html", name=outcome, title=title, count=count)

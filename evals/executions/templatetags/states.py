@@ -6,6 +6,7 @@ from django.utils.text import capfirst
 from evalplatform.web.filters import score
 from evalplatform_sdk.scoring.registry import describe
 from evals.engine.budgets import budget_status
+from evals.executions.services.listing import visible_decision
 from evals.models import Execution, JobResult
 
 register = template.Library()
@@ -48,11 +49,17 @@ def state(record: Execution | JobResult) -> str:
     return "stopped" if record.status == Execution.Status.FAILED else record.status
 
 
+@register.simple_tag(takes_context=True)
+def decision_of(context: template.Context, execution: Execution) -> str:
+    return visible_decision(context["request"].user, execution) if execution.decision else ""
+
+
 @register.filter
 def badge_state(execution: Execution) -> str:
     """To pass a threshold does not show that a new revision broke nothing, so it is not green."""
     own = state(execution)
-    if own != "passed" or execution.decision == "ship":
+    # With restricted cases, green would give the decision away to those who may not see it.
+    if own != "passed" or (execution.decision == "ship" and not execution.has_restricted_cases):
         return own
     return "unchecked" if execution.decision or execution.is_unreleased else own
 

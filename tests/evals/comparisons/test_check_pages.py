@@ -218,6 +218,25 @@ def test_a_check_that_spent_its_budget_leads_to_raising_it(client, desk, editor,
     assert reverse("execution-budget", args=[check.current.pk]) in html
 
 
+@pytest.mark.parametrize("decision", ["Hold", "Ship"])
+def test_a_decision_is_shown_only_to_those_who_may_open_its_check(
+    client, desk, editor, admin, project, decision
+):
+    eval_run, revision = chat_revisions(editor, project, desk, cases=2)
+    private = AgentFactory(project=project, created_by=admin, rights_mode="private")
+    hidden = {"source_agent": private, "source_owner": admin, "created_by": admin}
+    TestCaseFactory(eval_set=eval_run.eval_set, case=written("Hush", expected="Hush"), **hidden)
+    desk.handler.wrong = {("new", "Hush")} if decision == "Hold" else set()
+    first_runs = checked(eval_run, revision, actor=admin).candidate
+    pages = ["/", "/executions", revision.agent.get_absolute_url(), eval_run.get_absolute_url()]
+    for user, may_open in ((editor, False), (admin, True)):
+        client.force_login(user)
+        report = client.get(f"/executions/{first_runs.pk}/export", {"format": "html"})
+        for html in (downloaded(report), *(client.get(url).text for url in pages)):
+            assert bool(re.search(rf">\s*{decision}\b", html)) == may_open
+            assert may_open or "pass" not in dict(verdicts(html))
+
+
 def test_no_page_names_a_broken_case_that_is_hidden(client, desk, editor, admin, project):
     eval_run, revision = chat_revisions(editor, project, desk, cases=2)
     private = AgentFactory(project=project, created_by=admin, rights_mode="private")
