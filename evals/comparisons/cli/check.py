@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from evalplatform.accounts.services.projects import ensure_owner
+from evalplatform_sdk.files.baseline import refuse_other_file
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite
 from evalplatform_sdk.lib.errors import Invalid
@@ -67,7 +68,7 @@ def check(
     launch = (suite, directory, server, warnings.append)
 
     if record:
-        _refuse_other_file(record)
+        refuse_other_file(record)
         execution, spec = _record(*launch, allow_side_effects=allow_side_effects)
         _follow(execution, warnings)
         code = conclude_recording(execution, spec, record, as_json=as_json)
@@ -82,17 +83,6 @@ def check(
         _follow(started, warnings)
         code = conclude_check(started, as_json=as_json, file=file, junit=junit, markdown=markdown)
     click.get_current_context().exit(code)
-
-
-def _refuse_other_file(path: Path) -> None:
-    """`--record cases.jsonl` is an easy slip, and would lose the cases."""
-    if not (path.is_file() and path.stat().st_size):
-        return
-    with path.open("rb") as file:
-        start = file.read(1 << 20)
-    # Not parsed, so that one with a merge conflict in it can be recorded again.
-    if not (b'"outcome"' in start and b'"fingerprint"' in start):
-        raise Invalid(f"{path} is not a baseline, so it is not replaced. Name another file.")
 
 
 def _record(

@@ -21,7 +21,7 @@ from evalplatform_sdk.evaluation.plan import Plan
 from evalplatform_sdk.evaluation.report import Report
 from evalplatform_sdk.evaluation.rounds import Rounds, guard_side_effects, repeated
 from evalplatform_sdk.evaluation.waiting import Work, run_awaiting, run_blocking
-from evalplatform_sdk.files.baseline import baseline_lines, read_baseline
+from evalplatform_sdk.files.baseline import baseline_lines, read_baseline, refuse_other_file
 from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
@@ -227,6 +227,7 @@ def _check(
         accepted = [accept] if isinstance(accept, str) else list(accept)
         job = _against(plan, baseline, accepted, allow_side_effects, options)
     elif record is not None and baseline is None:
+        refuse_other_file(Path(record))
         runs = _one_batch(plan, repeated(plan, max(BASELINE_RUNS, plan.suite.repeats)), options)
         job = _Job(runs.execution, runs.work, lambda: _record(runs.conclude(), Path(record)))
     else:

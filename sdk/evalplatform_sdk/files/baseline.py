@@ -70,6 +70,17 @@ def baseline_lines(side: Side) -> Iterator[bytes]:
             first = {}
 
 
+def refuse_other_file(path: Path) -> None:
+    """Recording to `cases.jsonl` or a test's file is an easy slip, and would lose it."""
+    if not (path.is_file() and path.stat().st_size):
+        return
+    with path.open("rb") as file:
+        start = file.read(1 << 20)
+    # Not parsed, so that one with a merge conflict in it can be recorded again.
+    if not (b'"outcome"' in start and b'"fingerprint"' in start):
+        raise Invalid(f"{path} is not a baseline, so it is not replaced. Name another file.")
+
+
 def read_baseline(path: Path) -> Side:
     with located(str(path)):
         return parse_baseline(read_path(path))

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 from _pytest.junitxml import xml_key
 
-from evalplatform_sdk.files.baseline import baseline_lines, read_baseline
+from evalplatform_sdk.files.baseline import baseline_lines, read_baseline, refuse_other_file
 from evalplatform_sdk.files.check_writer import listing_lines
 from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import DomainError, Invalid
@@ -27,11 +27,13 @@ RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 def register(config: pytest.Config) -> None:
     if any(config.getoption(name, False) for name in ("collectonly", "setuponly", "setupplan")):
         return
+    record, path = config.option.eval_record, config.option.eval_baseline
     try:
-        path = config.option.eval_baseline
+        if record:
+            refuse_other_file(config.invocation_params.dir / record)
         baseline = read_baseline(config.invocation_params.dir / path) if path else None
     except DomainError as error:
-        raise pytest.UsageError(f"--eval-baseline: {error}") from None
+        raise pytest.UsageError(f"--eval-{'record' if record else 'baseline'}: {error}") from None
     runner = Runner(config, baseline)
     config.pluginmanager.register(runner)
     if not hasattr(config, "workerinput"):

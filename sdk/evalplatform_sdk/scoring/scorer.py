@@ -1,16 +1,19 @@
 """Scores one run of one case with all of its functions."""
 
 import logging
+import os
 from dataclasses import replace
 from itertools import chain
 from statistics import fmean
 from typing import Any
 
 from evalplatform_sdk.lib.errors import Invalid
+from evalplatform_sdk.lib.scrub import SHORTEST_SURE_KEY, scrub
 from evalplatform_sdk.lib.text import clipped
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.clock import deadline
 from evalplatform_sdk.runtime.errors import CallFailed, Halt
+from evalplatform_sdk.runtime.kinds.processes import environment_secrets
 from evalplatform_sdk.runtime.messages import Failure, Run
 from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.scoring.aggregate import combine, reaches
@@ -108,7 +111,7 @@ class Scorer:
             return [_result(entry, error=str(error))]
         except Exception as error:  # One broken function must not lose the case's other scores.
             logger.exception("Eval function %s raised", entry.id)
-            return [_result(entry, error=clipped(f"{type(error).__name__}: {error}", 1000))]
+            return [_result(entry, error=_described(error))]
         return [mark(self._options, each, score) for each, score in scores]
 
 
@@ -145,6 +148,12 @@ def conclude(
         result.passed for result in results if result.required
     )
     return CaseScore(outcome="pass" if passed else "fail", score=score, functions=results)
+
+
+def _described(error: Exception) -> str:
+    """A provider's client may quote its key, and this text is stored and uploaded."""
+    keys = (key for key in environment_secrets(os.environ) if len(key) >= SHORTEST_SURE_KEY)
+    return clipped(scrub(f"{type(error).__name__}: {error}", keys), 1000)
 
 
 def _by_entry(entry: Entry, returned: Any) -> list[tuple[Entry, Score]]:

@@ -43,6 +43,14 @@ def test_a_broken_case_is_held_and_named_in_every_report_unless_accepted(baselin
     assert checked(breaks_q1, baseline=baseline, accept="c1").decision == "ship"
 
 
+def test_a_recording_replaces_a_baseline_and_no_other_file(baseline):
+    assert checked(echo, record=baseline).finished
+    (cases := baseline.with_name("cases.jsonl")).write_text(written := json.dumps(CASES[0]))
+    with pytest.raises(DomainError, match="is not a baseline"):
+        checked(echo, cases=cases, record=cases)
+    assert cases.read_text() == written
+
+
 def test_a_flaky_case_is_run_again_and_cleared(baseline):
     asked = Counter()
 

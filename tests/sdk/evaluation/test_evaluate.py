@@ -43,6 +43,17 @@ async def test_a_function_is_evaluated_even_while_an_event_loop_runs(agent):
     assert report.results[-1]["functions"]["brief"]["passed"] is False
 
 
+def test_a_key_that_a_scorers_exception_quotes_is_hidden(monkeypatch):
+    monkeypatch.setenv("JUDGE_API_KEY", key := "not-a-real-key-1234")
+
+    def judged(output):
+        raise ValueError(f"Incorrect key: {key}")
+
+    results = json.dumps(evaluate(echo, cases(1), functions=[judged]).results)
+    assert "ValueError: Incorrect key: [hidden]" in results
+    assert key not in results
+
+
 async def test_an_async_agent_keeps_one_loop_between_calls_or_runs_on_the_callers():
     loops = []
 

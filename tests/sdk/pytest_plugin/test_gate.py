@@ -75,12 +75,19 @@ def test_a_recording_is_a_baseline_file_of_five_runs_a_test(repo):
     ],
 )
 def test_a_recording_with_a_gap_leaves_the_old_file(repo, arguments, script, code, why):
-    repo.baseline.write_text("old")
+    repo.baseline.write_text(old := '{"case": "old", "outcome": "pass", "fingerprint": ""}')
     if arguments:
         repo.write("import nowhere", "test_bad")
 
     ended(repo.record(*arguments, **script), code, f"was not written: {why}")
-    assert repo.baseline.read_text() == "old"
+    assert repo.baseline.read_text() == old
+
+
+def test_a_recording_does_not_replace_the_tests_own_file(repo):
+    written = (path := repo.pytester.path / "test_agent.py").read_text()
+
+    ended(repo.run("--eval-record", path.name), 4, "test_agent.py is not a baseline")
+    assert path.read_text() == written
 
 
 def test_a_flaky_test_is_cleared_and_one_that_never_worked_is_expected_to_fail(repo):
