@@ -15,6 +15,7 @@ from evalplatform.accounts.services.access import find
 from evalplatform_sdk.lib.credentials import Credentials, origin_of, split_url
 from evalplatform_sdk.lib.errors import NotFound, Refused
 from evalplatform_sdk.lib.network import NetworkPolicy
+from evalplatform_sdk.runtime.clock import paused
 from evalplatform_sdk.runtime.specs import Addressed
 
 if TYPE_CHECKING:
@@ -113,12 +114,18 @@ class _SecretReader:
         self._lock = asyncio.Lock()
 
     async def __call__(self, secret_id: str, url: str) -> Credentials:
-        async with self._lock:
-            expires, credentials = self._cache.get((secret_id, url), (0.0, None))
-            if credentials is None or expires < time.monotonic():
-                credentials = await self._off_loop(self._read, secret_id, url)
-                self._cache[secret_id, url] = time.monotonic() + KEY_CACHE_SECONDS, credentials
-            return credentials
+        key = secret_id, url
+        if self._is_stale(key):
+            # Waiting for our own database is not the agent's time.
+            with paused():
+                async with self._lock:
+                    if self._is_stale(key):
+                        credentials = await self._off_loop(self._read, *key)
+                        self._cache[key] = time.monotonic() + KEY_CACHE_SECONDS, credentials
+        return self._cache[key][1]
+
+    def _is_stale(self, key: tuple[str, str]) -> bool:
+        return key not in self._cache or self._cache[key][0] < time.monotonic()
 
     def _read(self, secret_id: str, url: str) -> Credentials:
         secret = find(Secret.objects.filter(project=self._project_id), secret_id)

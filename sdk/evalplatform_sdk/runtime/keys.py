@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from evalplatform_sdk.lib.credentials import Credentials, split_url
 from evalplatform_sdk.lib.errors import DomainError
-from evalplatform_sdk.runtime.clock import paused
 from evalplatform_sdk.runtime.errors import Halt
 from evalplatform_sdk.runtime.specs import Addressed, Endpoint
 
@@ -33,9 +32,7 @@ class Keys:
         if self._secrets is None:
             raise Halt("This call needs a stored key, and none can be read here.")
         try:
-            # Waiting for our own database is not the agent's time.
-            with paused():
-                return await self._secrets(secret_id, url)
+            return await self._secrets(secret_id, url)
         except DomainError as error:
             raise Halt(str(error)) from error
 

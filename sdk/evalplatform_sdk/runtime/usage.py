@@ -1,5 +1,6 @@
 """Reads token counts, whoever reports them, and prices them."""
 
+from functools import lru_cache
 from typing import Any
 
 from evalplatform_sdk.runtime.messages import Usage
@@ -39,6 +40,7 @@ SPELLINGS = {
 ANTHROPIC_CACHE = {"cache_read_input_tokens", "cache_creation_input_tokens"}
 
 
+@lru_cache(maxsize=256)
 def _plain(name: str) -> str:
     return name.replace("_", "").lower()
 

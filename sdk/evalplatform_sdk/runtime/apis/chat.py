@@ -58,6 +58,9 @@ def read_reply(reply: Json) -> Reply:
     content, calls = raw.get("content"), read_calls(raw.get("tool_calls"))
     parts = content if isinstance(content, list) else ()
     refused = any(isinstance(part, dict) and part.get("type") == "refusal" for part in parts)
+    # Gemini signs its reasoning inside the call.
+    signatures = [_reasoning(call) for call in raw.get("tool_calls") or ()]
+    state = {"chat": _reasoning(raw), "chat_calls": signatures}
     message = Message(
         role="assistant",
         content=content_text(content or raw.get("refusal")),
@@ -65,11 +68,7 @@ def read_reply(reply: Json) -> Reply:
         tool_calls=calls,
         refusal=refused or bool(raw.get("refusal")),
         generated=True,
-        provider_state={
-            "chat": _reasoning(raw),
-            # Gemini signs its reasoning inside the call.
-            "chat_calls": [_reasoning(call) for call in raw.get("tool_calls") or ()],
-        },
+        provider_state={name: part for name, part in state.items() if part},
     )
     return Reply(message, read_usage(reply.get("usage")), reason)
 

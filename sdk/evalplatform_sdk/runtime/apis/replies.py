@@ -1,6 +1,7 @@
 """A model's reply, and what its reason for stopping means. The APIs share one vocabulary."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from evalplatform_sdk.runtime.messages import Message, Usage
@@ -42,6 +43,7 @@ def limit_in(params: Any) -> str:
     return next((n for n in LIMIT_PARAMS if isinstance(params, dict) and params.get(n)), "")
 
 
+@lru_cache(maxsize=64)
 def read_stop(reason: str) -> Stop:
     """A reason that we do not know is never taken for a finished answer."""
     # Gemini adds a detail, as in `content_filter: PROHIBITED_CONTENT`.
