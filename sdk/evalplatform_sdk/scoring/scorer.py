@@ -80,7 +80,7 @@ class Scorer:
         if score.failure:
             return score
         warnings = find_warnings(sample, entries, score, self._agent)
-        return score.model_copy(update={"warnings": warnings})
+        return score.model_copy(update={"warnings": warnings}) if warnings else score
 
     def _entries(self, case: Case) -> list[Entry]:
         if self._function_set is None:
