@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.text import listed, one_line
-from evalplatform_sdk.runtime.side_effects import HOW_TO_ALLOW, unsafe_tools
+from evalplatform_sdk.runtime.side_effects import (
+    HOW_TO_ALLOW,
+    RUNNING_AGAIN,
+    consent_message,
+    unsafe_tools,
+)
 from evals.models import Execution
 
 NAMED_LENGTH = 60
@@ -13,12 +18,8 @@ NAMED_LENGTH = 60
 class ConsentNeeded(Refused):
     """The same request goes through with `allow_side_effects`."""
 
-    def __init__(self, tools: Sequence[str], cause: str = "Running cases again") -> None:
-        super().__init__(
-            f"{cause} would really call tools that may have side effects: "
-            f"{listed(tools, 5)}. If they have none, mark the tools as read_only or the agent as "
-            f"sandboxed. Otherwise, {HOW_TO_ALLOW}."
-        )
+    def __init__(self, tools: Sequence[str], cause: str = RUNNING_AGAIN) -> None:
+        super().__init__(consent_message(tools, HOW_TO_ALLOW, cause))
         self.tools = tools
 
 

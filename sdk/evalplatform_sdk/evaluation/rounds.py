@@ -6,10 +6,19 @@ from collections.abc import Collection
 from evalplatform_sdk.evaluation.execution import CaseRun, Execution, case_runs
 from evalplatform_sdk.evaluation.plan import Plan
 from evalplatform_sdk.evaluation.report import Report, outcomes
-from evalplatform_sdk.lib.errors import Invalid, Refused
-from evalplatform_sdk.lib.text import listed
-from evalplatform_sdk.runtime.side_effects import may_have_own_effects, tools_called, unsafe_tools
-from evalplatform_sdk.stats.check_steps import next_reruns, require_baseline
+from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.runtime.side_effects import (
+    consent_message,
+    may_have_own_effects,
+    tools_called,
+    unsafe_tools,
+)
+from evalplatform_sdk.stats.check_steps import (
+    RECORDED,
+    next_reruns,
+    require_baseline,
+    require_known_cases,
+)
 from evalplatform_sdk.stats.decision import Decision, decide, first_runs
 from evalplatform_sdk.stats.sides import Side
 
@@ -19,19 +28,14 @@ OWN_TOOLS = (
     "Each case is run several times, which repeats any side effects of the agent's own tools. "
     "If they have none, mark the agent as sandboxed."
 )
-SIDE_EFFECTS = (
-    "Running cases again would really call tools that may have side effects: {}. If they have "
-    "none, mark the tools as read_only or the agent as sandboxed. Otherwise, give "
-    "allow_side_effects=True."
-)
-RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
+HOW_TO_ALLOW = "give allow_side_effects=True"
 
 
 def guard_side_effects(plan: Plan) -> None:
     suite = plan.suite
     live = suite.tool_mode == "live" or not all(case.reference for case in suite.cases)
     if tools := unsafe_tools(suite.agent, live=live):
-        raise Refused(SIDE_EFFECTS.format(listed(tools, 5)))
+        raise Refused(consent_message(tools, HOW_TO_ALLOW))
     if may_have_own_effects(suite.agent):
         logger.warning(OWN_TOOLS)
 
@@ -50,8 +54,7 @@ class Rounds:
         self.first = repeated(plan, first_runs(len(plan.suite.cases)))
         self.reruns: list[CaseRun] = []
         self._plan, self._accept, self._allowed = plan, set(accept), allow_side_effects
-        if unknown := sorted(self._accept - plan.fingerprints.keys()):
-            raise Invalid(f"There is no case {unknown[0]!r} to accept.", field="accept")
+        require_known_cases(sorted(self._accept), plan.fingerprints)
         name = plan.suite.name
         self._obstacles = require_baseline(baseline, name, plan.fingerprints, plan.scoring)
 
@@ -113,4 +116,4 @@ class Rounds:
         # An agent's own tools are known only from the calls that it reported on these cases.
         runs = (item.run for item in (*self.first, *self.reruns) if item.case.key in keys)
         tools = tools_called(run for run in runs if run)
-        return SIDE_EFFECTS.format(listed(tools, 5)) if tools else ""
+        return consent_message(tools, HOW_TO_ALLOW) if tools else ""

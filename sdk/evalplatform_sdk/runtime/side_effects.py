@@ -1,11 +1,13 @@
 """What running an agent again could do in the world, and whether old code can still be run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.runtime.specs import AgentSpec
 
 HOW_TO_ALLOW = "allow side effects (--allow-side-effects, or `allow_side_effects` in a request)"
+RUNNING_AGAIN = "Running cases again"
 
 
 def unsafe_tools(agent: AgentSpec, *, live: bool) -> list[str]:
@@ -21,6 +23,14 @@ def may_have_own_effects(agent: AgentSpec) -> bool:
 def tools_called(runs: Iterable[Run]) -> list[str]:
     said = (message for run in runs for message in run.messages if message.generated)
     return sorted({call.name for message in said for call in message.tool_calls})
+
+
+def consent_message(tools: Sequence[str], how_to_allow: str, cause: str = RUNNING_AGAIN) -> str:
+    return (
+        f"{cause} would really call tools that may have side effects: {listed(tools, 5)}. If they "
+        f"have none, mark the tools as read_only or the agent as sandboxed. "
+        f"Otherwise, {how_to_allow}."
+    )
 
 
 def same_address(one: AgentSpec, other: AgentSpec) -> bool:

@@ -1,10 +1,10 @@
 """What a check does around `decide`, wherever its cases run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, is_guarded
@@ -14,6 +14,7 @@ from evalplatform_sdk.stats.verdict import counts
 
 # How often a broken case is run on the baseline.
 CONFIRMING_RUNS = 3
+RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
 
 
 class Batch(NamedTuple):
@@ -36,6 +37,11 @@ def require_baseline(
     if unknown and (baseline.origin.partial or baseline.abridged):
         return ["The baseline ran only some of its set's cases. Record one of them all."]
     return []
+
+
+def require_known_cases(accept: Iterable[str], keys: Container[str]) -> None:
+    if unknown := [key for key in accept if key not in keys]:
+        raise Invalid(f"There is no case {unknown[0]!r} to accept.", field="accept")
 
 
 def to_tallies(results: Iterable[Result]) -> dict[str, list[str | int]]:

@@ -7,14 +7,13 @@ from django.db import transaction
 from agents.models import Revision
 from evalplatform.accounts.services.access import require_editable
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.stats.check_steps import Batch
+from evalplatform_sdk.stats.check_steps import RECORDED, Batch
 from evals.comparisons.services.consent import require_no_side_effects
 from evals.engine.enqueue import try_enqueue
 from evals.executions.services.create import LaunchParams, create_execution
 from evals.executions.services.reruns import cases_as_run
 from evals.models import Check, CheckRerun, Execution
 
-RECORDED = "Recorded answers cannot be run again. Record more answers for each case."
 TOO_FEW_UPLOADED = "It needs more runs than its client made. Check again from there."
 
 

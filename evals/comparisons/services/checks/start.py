@@ -11,9 +11,8 @@ from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform.accounts.services.audit import audit
 from evalplatform_sdk.files.suite import Suite
-from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_tools
-from evalplatform_sdk.stats.check_steps import to_tallies
+from evalplatform_sdk.stats.check_steps import require_known_cases, to_tallies
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, first_runs
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.checks.baselines import (
@@ -251,9 +250,8 @@ class _Request:
         allowed = {"allow_side_effects": self.allow_side_effects}
         audit(self.actor, check.project_id, "check.started", candidate, **allowed)
         keys = set(candidate.results.values_list("case__key", flat=True)) if self.accept else ()
+        require_known_cases(self.accept, keys)
         for key in dict.fromkeys(self.accept):
-            if key not in keys:
-                raise Invalid(f"There is no case {key!r} to accept.", field="accept")
             record_acceptance(self.actor, check, key, ACCEPTED_AT_START)
         if self.stop_early:
             guarded = [result for result in baseline.results if result.key not in self.accept]
