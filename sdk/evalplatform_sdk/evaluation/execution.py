@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from evalplatform_sdk.evaluation.plan import Plan
-from evalplatform_sdk.lib.network import ALLOW_VARIABLE, LOCAL_NETWORKS, NetworkPolicy
+from evalplatform_sdk.lib.network import NetworkPolicy
 from evalplatform_sdk.lib.text import dollars
 from evalplatform_sdk.runtime.clock import wait_for
 from evalplatform_sdk.runtime.errors import Halt
@@ -65,7 +65,7 @@ class Execution:
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        policy = NetworkPolicy.parse(os.environ.get(ALLOW_VARIABLE, LOCAL_NETWORKS))
+        policy = NetworkPolicy.for_local_run(os.environ)
         async with Runtime(policy=policy, environ=os.environ, cwd=self.plan.folder) as runtime:
             self._context = Context(runtime, self.plan.judge)
             self._scorer = Scorer(self.plan.suite, self._context, self.plan.suite.agent)

@@ -1,5 +1,6 @@
 """Which addresses the platform may connect to."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import Self
@@ -25,6 +26,11 @@ class NetworkPolicy:
             return cls(tuple(ip_network(part, strict=False) for part in parts))
         except ValueError as error:
             raise Invalid(f"{ALLOW_VARIABLE}: {error}. Write one as 10.0.0.0/8.") from None
+
+    @classmethod
+    def for_local_run(cls, environ: Mapping[str, str]) -> Self:
+        """In the user's own process, local networks are allowed unless they list others."""
+        return cls.parse(environ.get(ALLOW_VARIABLE, LOCAL_NETWORKS))
 
     def permits(self, address: str) -> bool:
         try:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from evalplatform_sdk.files.fields import read_expected, read_input
 from evalplatform_sdk.lib.errors import Invalid
-from evalplatform_sdk.lib.network import ALLOW_VARIABLE, LOCAL_NETWORKS, NetworkPolicy
+from evalplatform_sdk.lib.network import NetworkPolicy
 from evalplatform_sdk.lib.text import clipped, quoted
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.errors import CallFailed
@@ -20,7 +20,7 @@ from evalplatform_sdk.runtime.progress import Progress
 from evalplatform_sdk.runtime.runner import Runtime
 from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.runtime.task import Task
-from evalplatform_sdk.runtime.thinking import only_thinking
+from evalplatform_sdk.runtime.thinking import NO_ANSWER, only_thinking
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.checks import check_cases
 from evalplatform_sdk.scoring.options import UserOptions
@@ -100,12 +100,12 @@ async def _read(answer: Any, case: Case) -> Run:
     progress.messages += case.messages
     Exchange(Task(messages=case.messages), progress, None).record(reply, case.messages)
     if only_thinking(progress.messages[len(case.messages) :]):
-        raise CallFailed("The agent thought, but gave no answer.")
+        raise CallFailed(NO_ANSWER)
     return progress.finish(0, None)
 
 
 async def _score(case: Case, run: Run, options: UserOptions, judge: Endpoint | None) -> CaseScore:
-    policy = NetworkPolicy.parse(os.environ.get(ALLOW_VARIABLE, LOCAL_NETWORKS))
+    policy = NetworkPolicy.for_local_run(os.environ)
     async with Runtime(policy=policy, environ=os.environ) as runtime:
         scorer = Scorer(options, Context(runtime, judge))
         return await scorer.score(case, run, timeout=options.timeout_in_seconds)

@@ -20,7 +20,6 @@ from evalplatform_sdk.stats.pairing import Result, by_case, same_test
 from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
 
-ROWS_SHOWN = 20
 RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 

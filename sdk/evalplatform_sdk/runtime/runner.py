@@ -38,7 +38,7 @@ from evalplatform_sdk.runtime.specs import (
     Tool,
 )
 from evalplatform_sdk.runtime.task import Task
-from evalplatform_sdk.runtime.thinking import only_thinking
+from evalplatform_sdk.runtime.thinking import NO_ANSWER, only_thinking
 from evalplatform_sdk.runtime.turns import as_history, plan_turns
 
 __all__ = ["Completion", "Runtime"]
@@ -156,7 +156,7 @@ class Runtime:
                 await adapter.answer(history, turn)
                 said = progress.messages[start:]
                 if only_thinking(said):
-                    raise CallFailed("The agent thought, but gave no answer.", code="unfinished")
+                    raise CallFailed(NO_ANSWER, code="unfinished")
                 history += turn.recorded or said
 
     def _adapter(

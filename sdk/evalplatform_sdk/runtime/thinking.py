@@ -12,6 +12,7 @@ BLOCK = re.compile(
 )
 # Some chat templates put the opening tag in the prompt. A tag in quotes is only mentioned.
 LONE_END = re.compile(r"(?<![`'\"])</think>(?![`'\"])\s*")
+NO_ANSWER = "The agent thought, but gave no answer."
 
 
 def split_thinking(message: Message) -> Message:
