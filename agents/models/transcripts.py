@@ -12,7 +12,7 @@ from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User
 from evalplatform.accounts.models.roles import ProjectRoles
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.listeners import notify
-from evalplatform_sdk.runtime.messages import Run, Usage
+from evalplatform_sdk.runtime.messages import Run, Usage, last_user_text
 
 # The most that a column of whole numbers holds. A provider may report anything.
 MAX_COUNT = 2**31 - 1
@@ -121,11 +121,10 @@ class Transcript(ProjectRecord):
     def columns(cls, run: Run) -> dict[str, Any]:
         """The values that store a finished run."""
         usage = run.usage or Usage()
-        asked = (message.content for message in reversed(run.messages) if message.role == "user")
         return {
             "status": "failed" if run.failure else "completed",
             "content": run.dump(),
-            "input": next(asked, ""),
+            "input": last_user_text(run.messages),
             "output": run.output,
             "input_tokens": run.usage and min(max(usage.input_tokens, 0), MAX_COUNT),
             "output_tokens": run.usage and min(max(usage.output_tokens, 0), MAX_COUNT),

@@ -15,6 +15,7 @@ from evalplatform_sdk.files.set_writer import json_line
 from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.text import one_line, one_line_ending, printable
 from evalplatform_sdk.lib.values import Json
+from evalplatform_sdk.runtime.messages import last_user_text
 from evalplatform_sdk.scoring.aggregate import Verdict
 from evalplatform_sdk.scoring.results import CaseScore
 from evalplatform_sdk.scoring.scorer import function_count
@@ -173,7 +174,7 @@ def outcomes(runs: Iterable[CaseRun], fingerprints: dict[str, str]) -> list[Resu
 
 def failed_result(item: CaseRun) -> FailedResult:
     record = _record(item)
-    asked = next((m.content for m in reversed(item.case.messages) if m.role == "user"), "")
+    asked = last_user_text(item.case.messages)
     answer = record["output"] or ""
     return FailedResult(record["outcome"], item.case.key, asked, answer, record["reason"])
 

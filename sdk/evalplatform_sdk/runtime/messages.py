@@ -1,5 +1,6 @@
 """A conversation, and one run of an agent, in a form that no provider owns."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -31,6 +32,10 @@ class Message(Value):
     generated: bool = False
     # What a provider needs back on the next step, such as signed reasoning.
     provider_state: Json = Field(default_factory=dict)
+
+
+def last_user_text(messages: Sequence[Message]) -> str:
+    return next((m.content for m in reversed(messages) if m.role == "user"), "")
 
 
 class Usage(Value):

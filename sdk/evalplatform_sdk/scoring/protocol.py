@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 from pydantic import ConfigDict, Field
 
 from evalplatform_sdk.lib.values import Json, Value
-from evalplatform_sdk.runtime.messages import Run, ToolCall, Usage
+from evalplatform_sdk.runtime.messages import Run, ToolCall, Usage, last_user_text
 from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.cases import Case
 
@@ -26,7 +26,7 @@ class Sample:
     @property
     def input(self) -> str:
         """The last thing that the user said."""
-        return next((m.content for m in reversed(self.case.messages) if m.role == "user"), "")
+        return last_user_text(self.case.messages)
 
     @property
     def output(self) -> str:

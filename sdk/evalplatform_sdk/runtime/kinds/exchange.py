@@ -16,7 +16,7 @@ from evalplatform_sdk.runtime.formats import (
     write_messages,
 )
 from evalplatform_sdk.runtime.kinds.call_ids import CallIds, result_of
-from evalplatform_sdk.runtime.messages import Message
+from evalplatform_sdk.runtime.messages import Message, last_user_text
 from evalplatform_sdk.runtime.progress import Progress
 from evalplatform_sdk.runtime.replay import Recording
 from evalplatform_sdk.runtime.task import Task
@@ -34,7 +34,7 @@ class Exchange:
 
     def request(self, history: list[Message]) -> Json:
         return {
-            "input": next((m.content for m in reversed(history) if m.role == "user"), ""),
+            "input": last_user_text(history),
             "messages": write_messages(CallIds().mend(history)),
             "session_id": self._session_id,
             "case": self._task.key,
