@@ -140,7 +140,7 @@ class CaseVersion(Record):
             "digest": digest(content),
             "fingerprint": fingerprint(content),
             "name": case.name,
-            "input_text": "\n".join(m.content for m in case.messages if m.role == "user"),
+            "input_text": case.input_text,
             "expected_text": (
                 json.dumps(expected, ensure_ascii=False)
                 if isinstance(expected, list)

@@ -25,7 +25,7 @@ from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.lib.text import count, quote
 from evalplatform_sdk.lib.values import Json
 from evals.cases.services.batches import Saved, count_changes, lock_set, prepare, save_cases
-from evals.cases.services.matching import MOST_LISTED, Matches, asked, match_cases
+from evals.cases.services.matching import MOST_LISTED, Matches, match_cases
 from evals.cases.services.sets import ensure_set, set_named
 from evals.models import EvalSet, TestCase
 from evals.models.cases import TestCaseQuerySet
@@ -135,7 +135,7 @@ def _name_of(sets: QuerySet[EvalSet], file_name: str) -> str:
 
 def _holder(actor: User, sets: QuerySet[EvalSet], found: CaseFile) -> EvalSet | None:
     """The one set that holds most of an export's first cases, by id and input."""
-    first = {(case.key, asked(case)) for case in found.cases[:MOST_LISTED]}
+    first = {(case.key, case.input_text) for case in found.cases[:MOST_LISTED]}
     cases = TestCase.objects.editable_by(actor).filter(
         eval_set__in=sets, key__in=[key for key, _ in first]
     )

@@ -76,7 +76,7 @@ def match_cases(
     taken = set(same.values())
 
     matches = Matches([], stored)
-    matches.new = {key: asked(case) for key, case in new.items() if key not in same}
+    matches.new = {key: case.input_text for key, case in new.items() if key not in same}
     matches.unmatched = {key: each.input for key, each in unmatched.items() if key not in taken}
     matches.similar = _similar(matches.new, matches.unmatched)
     matches.paired = _paired(matches, pairs, pair_similar)
@@ -91,7 +91,7 @@ def match_cases(
         if key := file_keys.get(old, ""):
             cases[key] = case = _merged(content, cases[key], old, found)
             if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
-                matches.changes.append(Change(old, asked(case), changed))
+                matches.changes.append(Change(old, case.input_text, changed))
     matches.cases = list(cases.values())
     return matches
 
@@ -103,17 +103,13 @@ def _contents(ids: Collection[UUID]) -> Iterator[tuple[str, Json]]:
             yield row["key"], row["current__content"]
 
 
-def asked(case: Case) -> str:
-    return "\n".join(message.content for message in case.messages if message.role == "user")
-
-
 def _has_made_key(case: Case) -> bool:
     return case.key.startswith(input_hash(case))
 
 
 def _same_input(new: Mapping[str, Case], unmatched: Mapping[str, Stored]) -> dict[str, str]:
     """Two cases that both have an id of the user's are two cases, whatever they ask."""
-    texts = {storable_text(asked(case)) for case in new.values()} if unmatched else set()
+    texts = {storable_text(case.input_text) for case in new.values()} if unmatched else set()
     by_input: dict[str, list[tuple[str, bool]]] = defaultdict(list)
     ids = [each.id for each in unmatched.values() if each.input in texts]
     for key, content in _contents(ids):

@@ -84,6 +84,11 @@ class Case(Value):
         return [answer for answer in answers if answer.strip()]
 
     @property
+    def input_text(self) -> str:
+        """All that the user says, as lists show it."""
+        return "\n".join(message.content for message in self.messages if message.role == "user")
+
+    @property
     def plain_input(self) -> str | None:
         """The input as text, when it is one user message."""
         first, *rest = self.messages
