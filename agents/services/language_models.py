@@ -2,9 +2,10 @@
 
 import asyncio
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.models import LanguageModel, Revision, Secret
@@ -169,14 +170,18 @@ def try_language_model(*, actor: User, model: LanguageModel) -> str:
 
 
 @transaction.atomic
-def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> LanguageModel:
+def resolve_model(
+    *, actor: User, project: Project, named: Endpoint | str, in_use: UUID | None = None
+) -> LanguageModel:
     """The stored model that a suite names or describes. A description is upserted.
 
     One that would change the key of a model that revisions run on makes another model.
+    Of several with one name, the one `in_use` is meant.
     """
     stored = LanguageModel.objects.visible_to(actor).filter(project=project).order_by("-updated_at")
     if isinstance(named, str):
-        if model := stored.filter(alias=named).first() or stored.filter(name=named).first():
+        model = stored.filter(alias=named).first() or _meant(stored.filter(name=named), in_use)
+        if model:
             return model
         known = ", ".join(sorted({str(model) for model in stored})) or "none"
         raise Invalid(f"The project has no model named {named!r}. It has: {known}.", field="model")
@@ -207,6 +212,15 @@ def resolve_model(*, actor: User, project: Project, named: Endpoint | str) -> La
     if new:
         audit(actor, project.pk, "model.created", model)
     return model
+
+
+def _meant(namesakes: QuerySet[LanguageModel], in_use: UUID | None) -> LanguageModel | None:
+    """Else the first at the latest one's address, since a later one may hold a draft's key."""
+    # One that reads its key from the environment gives way, or a server could never take over.
+    if used := namesakes.filter(pk__in=[in_use], api_key_env="").first():
+        return used
+    address = namesakes.values("base_url", "api", "api_key_env").first()
+    return namesakes.filter(**address).earliest("created_at") if address else None
 
 
 def _for_key(

@@ -122,9 +122,12 @@ def _upsert_agent(actor: User, project: Project, suite: Suite, *, local: bool) -
         name=suite.agent_name,
         rights_mode=suite.rights_mode or RightsMode.PUBLIC,
     )
+    active = agent.active_revision
+    in_use = (active.llm_model_id, active.fallback_llm_model_id) if active else (None, None)
+    described = (getattr(suite.agent, key, None) for key in MODEL_KEYS)
     model, fallback = (
-        resolve_model(actor=actor, project=project, named=described) if described else None
-        for described in (getattr(suite.agent, key, None) for key in MODEL_KEYS)
+        resolve_model(actor=actor, project=project, named=named, in_use=pk) if named else None
+        for named, pk in zip(described, in_use, strict=True)
     )
     draft = Draft(
         spec=suite.agent.model_dump(mode="json", exclude=set(MODEL_KEYS)),
@@ -143,12 +146,13 @@ def _upsert_eval_run(
     saved = save_cases(actor=actor, eval_set=eval_set, cases=suite.cases)
     # Cases that people added to the set, or that left the file, stay in it but do not run.
     whole = list(eval_set.cases.alive().in_order().values_list("pk", flat=True)) == saved.ids
+    judge, in_use = suite.judge, eval_run.judge_id if eval_run else None
     fields = {name: getattr(suite, name) for name in RunOptions.model_fields} | {
         "agent": agent,
         "eval_set": eval_set,
         "case_ids": None if whole else saved.ids,
         "functions": [spec.dump() for spec in suite.functions],
-        "judge": suite.judge and resolve_model(actor=actor, project=project, named=suite.judge),
+        "judge": judge and resolve_model(actor=actor, project=project, named=judge, in_use=in_use),
     }
     if eval_run is None:
         mode = suite.rights_mode or RightsMode.PUBLIC

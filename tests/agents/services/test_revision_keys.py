@@ -5,9 +5,11 @@ import pytest
 from agents.models import LanguageModel, Revision, Secret
 from agents.services.agents import create_agent
 from agents.services.keys import keys_of
-from agents.services.revisions import Draft, add_revision, draft_of
+from agents.services.revisions import Draft, activate_revision, add_revision, draft_of
 from evalplatform.accounts.models import AuditEvent
+from evalplatform_sdk.files.suite import Suite
 from evals.comparisons.services.changes import diff_revisions
+from evals.suites.services.apply import apply_suite
 from tests.support import jobs
 from tests.support.api import Api
 from tests.support.factories import LanguageModelFactory, written
@@ -97,6 +99,22 @@ def test_a_suite_with_another_key_does_not_change_what_the_active_revision_sends
     assert sent == ["live", "trial", "trial", "live", "live"]
     assert Revision.objects.count() == 2
     assert LanguageModel.objects.count() == (2 if kind == "chat" else 0)
+
+
+def test_a_models_name_alone_does_not_give_a_drafts_key(admin, project):
+    def applied(model, agent="a"):
+        spec = {"name": agent, "agent_name": agent, "agent": {"kind": "chat", "model": model}}
+        cases = [written("Well?", expected="yes").dump() | {"key": "one"}]
+        suite = Suite.parse(spec | {"cases": cases, "functions": [{"id": "contains"}]})
+        return apply_suite(admin, project, suite, None, print).revision
+
+    live, draft = (
+        applied({"base_url": URL, "name": "m", "headers": {"X-Key": key}})
+        for key in ("live", "draft")
+    )
+    assert applied("m").llm_model == applied("m", "b").llm_model == live.llm_model
+    activate_revision(actor=admin, revision=draft)
+    assert applied("m").llm_model == draft.llm_model != live.llm_model
 
 
 def test_replacing_a_key_reaches_the_revisions_that_have_it_and_is_audited(editor, project, agent):
