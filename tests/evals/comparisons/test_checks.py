@@ -143,6 +143,20 @@ def test_nightly_runs_after_a_deploy_do_not_replace_the_old_codes_baseline(servi
     assert checked(eval_run, revision).figures()["broken"] == ["case-1"]
 
 
+def test_runs_that_may_be_the_new_codes_ship_nothing_unless_they_are_named(service, desk):
+    desk.wrong = {("", "Question 1")}
+    later = recorded(service[0])
+    check = checked(*service)
+    assert check.decision == "undecided"
+    assert "while the old code answers, and then add a revision" in check.summary
+    assert checked(*service, baseline=later).decision == "ship"
+
+    eval_run, older = service
+    revision = RevisionFactory(agent=older.agent, content=older.content, llm_model=None)
+    drained(rescore(actor=eval_run.created_by, execution=later))
+    assert checked(eval_run, revision).decision == "ship"
+
+
 def test_two_specs_at_one_address_run_the_same_code(service):
     plan = recorded(service[0]).plan
     agent = plan.agent.model_copy(update={"sandboxed": True})

@@ -180,8 +180,8 @@ def test_a_ship_is_for_the_cases_that_it_ran(editor, chat):
 
 def test_a_baseline_that_the_new_code_gave_ships_nothing(admin, editor, project, server):
     eval_run, revision = ruled(admin, *service_revisions(editor, project, server))
-    finished(GOOD, eval_run)
-    assert checked(eval_run, revision).decision == "ship"
+    later = finished(GOOD, eval_run)
+    assert checked(eval_run, revision, baseline=later).decision == "ship"
     assert "compare the new code with itself" in evidence(revision).obstacle
 
 

@@ -22,6 +22,11 @@ from evals.plan import Plan
 
 # How many of a revision's latest executions are searched for runs.
 LOOKBACK = 20
+MAY_BE_NEW_CODE = (
+    "The baseline's runs were made after this revision took the same address, so they may be the "
+    "new code's. If they are the old code's, name their execution as the baseline. If not, run the "
+    f"eval run with {BASELINE_RUNS} repeats while the old code answers, and then add a revision."
+)
 
 
 class Baseline(NamedTuple):
@@ -114,10 +119,12 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     latest = next((each for each in executions if not each.partial), None)
     results: list[Result] = []
     others, counted, runs = {}, set(), Counter[str]()
+    read: list[UUID] = []
     for execution in executions:
         complete = {key for key in runs if runs[key] >= BASELINE_RUNS}
         if len(complete) == len(fingerprints):
             break
+        read.append(execution.pk)
         columns = ("case__key", "version__fingerprint", "outcome", "transcript")
         for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
             result = Result(*row)
@@ -133,4 +140,7 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     if 2 * len(runs) < len(fingerprints):
         return Baseline([], revision=revision)
     edited_or_removed = [result for key, result in others.items() if key not in runs]
-    return Baseline(results + edited_or_removed, latest, revision)
+    used = Execution.objects.filter(pk__in=read)
+    later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
+    is_doubtful = _took_over(candidate.revision, revision) and later.exists()
+    return Baseline(results + edited_or_removed, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful)
