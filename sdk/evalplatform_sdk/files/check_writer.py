@@ -19,11 +19,13 @@ def check_junit(report: CheckReport) -> Iterator[bytes]:
 
 
 def _tests(report: CheckReport) -> Iterator[JUnitCase]:
+    warning = " ".join(report.warnings)
     # Broken cases turn the report red by themselves, and the failures then number just those.
     if not report.in_state("broken"):
         outcome = DECISION_OUTCOMES[report.decision]
-        warning = " ".join(report.warnings)
         yield JUnitCase("ship or hold", outcome=outcome, message=report.summary, warning=warning)
+    elif warning:
+        yield JUnitCase("warnings", outcome="skipped", message=warning, warning=warning)
     checked, failing = {case.key: case for case in report.cases}, set(report.failing_before)
     for key, case in report.first_runs.items():
         if key in checked:

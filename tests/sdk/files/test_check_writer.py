@@ -48,6 +48,13 @@ def test_only_broken_cases_fail_and_only_cases_that_work_pass():
     assert titles[4:] == ["Not compared", "Failing before too"]
 
 
+def test_warnings_reach_junit_beside_a_broken_case():
+    report = report_of({"a": "ppppp"}, {"a": "fff"}, {"a": "f" * 30}, warnings=["No price."])
+
+    assert marks(report) == {"warnings": ["skipped", "system-out"], "a": ["failure"]}
+    assert b"Warning: No price." in b"".join(check_junit(report))
+
+
 @pytest.mark.parametrize(
     ("first", "mark", "heading"),
     [("ppp", [], "✅ Ship"), ("ppf", ["failure"], "❌ Hold"), ("eee", ["error"], "⚠️ Undecided")],
