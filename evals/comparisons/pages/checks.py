@@ -26,6 +26,7 @@ from evalplatform_sdk.runtime.side_effects import may_have_own_effects, unsafe_t
 from evals.comparisons.pages.query import open_execution, reload_page
 from evals.comparisons.services import checks, sections
 from evals.comparisons.services.holds import standing_holds
+from evals.comparisons.services.names import with_inputs
 from evals.comparisons.services.reports import export_check
 from evals.executions.services.consent import ConsentNeeded
 from evals.models import Check, EvalRun
@@ -44,6 +45,17 @@ class StartForm(forms.Form):
         label="Stop as soon as it is sure to hold",
         help_text="It costs less, and may not name every broken case.",
     )
+    accept = forms.MultipleChoiceField(
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        label="Accept these breaks again, as the last check did",
+    )
+
+    def offer_accepted(self, last: Check) -> None:
+        keys = list(last.accepted_breaks.values_list("case_key", flat=True))
+        field = self.fields["accept"]
+        assert isinstance(field, forms.MultipleChoiceField)
+        field.choices, field.initial = [(key, with_inputs(last, key)) for key in keys], keys
 
 
 class AcceptForm(forms.Form):
@@ -71,6 +83,8 @@ def start(request: PageRequest, pk: UUID) -> HttpResponse:
         require_editable(actor, eval_run)
         subject: dict[str, Any] = {"eval_run": eval_run, "revision": revision, "baseline": baseline}
         context |= subject | {"eval_runs": offered}
+        if last := checks.latest_check(actor, revision, eval_run):
+            form.offer_accepted(last)
         if form.is_valid():
             key = request.POST.get("idempotency_key", "")
             with service_errors(form):

@@ -49,8 +49,10 @@ def rule_on_checks(
 
 def acceptances(eval_run: EvalRun, revision: Revision) -> list[str]:
     accepted = AcceptedBreak.objects.filter(parent__eval_run=eval_run, parent__revision=revision)
-    people = Counter(each.created_by for each in accepted.select_related("created_by"))
-    return [f"{who} accepted {count(breaks, 'break')}." for who, breaks in people.items()]
+    breaks = accepted.select_related("created_by")
+    once = dict.fromkeys((each.created_by, each.case_key) for each in breaks)
+    people = Counter(who for who, _ in once)
+    return [f"{who} accepted {count(number, 'break')}." for who, number in people.items()]
 
 
 def _hold(check: Check, eval_run: EvalRun, pool: Pool, accepted: Collection[str]) -> str:

@@ -9,11 +9,13 @@ from django.urls import reverse
 from evals.comparisons.services import checks
 from evals.comparisons.services.comparisons import read_side
 from evals.models import Check
+from evals.releases.services.decisions import acceptances
 from tests.support import jobs
 from tests.support.api import Api
 from tests.support.checking import Desk, chat_revisions, checked, ended, recorded, service_revisions
 from tests.support.comparing import shop_revisions
 from tests.support.factories import AgentFactory, TestCaseFactory, finished, written
+from tests.support.html_forms import form_at
 from tests.support.scripted import ScriptedServer, chat_reply
 
 GREEN = re.compile(r'class="(verdict|badge) pass"')
@@ -95,6 +97,15 @@ def test_accepting_every_break_ships_until_the_revision_fails_again(client, held
         [(_, headline)] = verdicts(client.get(record.get_absolute_url()).text)
         assert headline.startswith("Revision 2 failed")
     assert not GREEN.search(client.get("/").text.partition("Latest executions")[0])
+
+
+def test_checking_again_offers_the_accepted_breaks_ticked(client, held, editor):
+    checks.accept_break(actor=editor, check=held, case="Refund 0", reason="New policy")
+    start = reverse("revision-check", args=[held.revision_id])
+    client.post(start, form_at(client, start).fields)
+    figures = ended(Check.objects.exclude(pk=held.pk).get()).figures()
+    assert (figures["accepted"], figures["broken"]) == (["Refund 0"], ["Refund 1"])
+    assert acceptances(held.eval_run, held.revision) == [f"{editor} accepted 1 break."]
 
 
 def test_new_and_edited_cases_are_apart_and_a_viewer_gets_no_controls(client, held, editor, viewer):
