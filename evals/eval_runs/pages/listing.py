@@ -2,9 +2,12 @@
 
 from uuid import UUID
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from agents.models import Revision
+from evalplatform.accounts.models import User
 from evalplatform.web import PageRequest, open_record, page, paginate, searched
 from evalplatform_sdk.lib.text import count
 from evals.comparisons.services.headlines import of_trends
@@ -28,11 +31,11 @@ def eval_run_list(request: PageRequest) -> HttpResponse:
     shown = paginate(request, rows.order_by("name", "pk"))
     ids = [eval_run.pk for eval_run in shown]
     latest = latest_by("eval_run_id", Execution.objects.full_runs().filter(eval_run__in=ids))
-    editable = EvalRun.objects.editable_by(request.user).filter(pk__in=ids)
+    launchable = _launchable(request.user).filter(pk__in=ids)
     context = {
         "page": shown,
         "rows": [(eval_run, latest.get(eval_run.pk)) for eval_run in shown],
-        "editable": set(editable.values_list("pk", flat=True)),
+        "launchable": set(launchable.values_list("pk", flat=True)),
     }
     return render(request, "eval_runs/list.html", context)
 
@@ -50,10 +53,18 @@ def eval_run_detail(request: PageRequest, pk: UUID) -> HttpResponse:
         "trend": trend,
         "leading": trend and of_trends(actor, {pk: [trend]})[pk][0],
         "editable": EvalRun.objects.editable_by(actor).contains(eval_run),
+        "launchable": _launchable(actor).contains(eval_run),
         "delete_warning": _delete_warning(eval_run),
         "managed": EvalRun.objects.managed_by(actor).contains(eval_run),
     }
     return render(request, "eval_runs/detail.html", context)
+
+
+def _launchable(actor: User) -> QuerySet[EvalRun]:
+    """Without those whose agent only a client runs."""
+    revisions = Revision.objects.filter(agent=OuterRef("agent"))
+    runs_here = ~Exists(revisions) | Exists(revisions.exclude(kind="client"))
+    return EvalRun.objects.editable_by(actor).filter(runs_here)
 
 
 def _delete_warning(eval_run: EvalRun) -> str:

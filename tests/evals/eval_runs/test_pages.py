@@ -56,6 +56,16 @@ def test_every_function_survives_the_form_untouched(client, eval_run, editor):
     assert "hush-hush" not in page.text
 
 
+def test_launch_is_not_offered_for_an_agent_that_only_a_client_runs(client, eval_run):
+    def offered():
+        pages = (client.get(path).text for path in ("/eval-runs", eval_run.get_absolute_url()))
+        return [f"/eval-runs/{eval_run.pk}/launch" in page for page in pages]
+
+    assert offered() == [True, True]
+    eval_run.agent.revisions.update(kind="client", content={"kind": "client"}, llm_model=None)
+    assert offered() == [False, False]
+
+
 def test_settings_are_saved_with_their_types(client, eval_run):
     typed = {"setting_value": "007\r\nseven", "setting_negate": "on", "required": "yes"}
     editor_of(client, eval_run).send(
