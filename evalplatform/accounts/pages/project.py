@@ -7,7 +7,7 @@ from django.urls import reverse
 from evalplatform.accounts.models import Organization, RoleName
 from evalplatform.accounts.pages.fields import offer, show_form
 from evalplatform.accounts.services import projects
-from evalplatform.accounts.services.access import require_role
+from evalplatform.accounts.services.access import expect_unchanged, require_role
 from evalplatform.web import EditForm, PageRequest, page, posted, service_errors
 from evalplatform.web.pages import PROJECT_KEY
 
@@ -31,6 +31,7 @@ def project_settings(request: PageRequest) -> HttpResponse:
     form = NameForm(posted(request), initial={"name": project.name})
     if form.is_bound:
         require_role(request.user, project, RoleName.ADMIN)
+        expect_unchanged(project)
     if form.is_valid():
         with service_errors(form):
             projects.rename_project(actor=request.user, project=project, **form.cleaned_data)

@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 
 from evalplatform.accounts.models import Membership, Organization, Project, Role, RoleName, User
-from evalplatform.accounts.services.access import require_role
+from evalplatform.accounts.services.access import lock, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.accounts.services.members import OWNER_NAME, enrol
 from evalplatform.lib.models import validate
@@ -51,6 +51,7 @@ def create_project(*, actor: User, organization: Organization, name: str) -> Pro
 @transaction.atomic
 def rename_project(*, actor: User, project: Project, name: str) -> Project:
     require_role(actor, project, RoleName.ADMIN)
+    lock(project)
     before = project.name
     _name(project, name)
     audit(actor, project.pk, "project.renamed", project, before=before)

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from agents.models import LanguageModel
-from evalplatform.accounts.services.access import require_editable
+from evalplatform.accounts.services.access import expect_unchanged, require_editable
 from evalplatform.web import PageRequest, page, posted, service_errors
 from evals.engine.budgets import monthly_budget_status
 from evals.executions.pages.control import BudgetForm, report_saved_budget
@@ -22,6 +22,7 @@ def monthly_budget(request: PageRequest) -> HttpResponse:
     form = BudgetForm(posted(request), initial=caps)
     if form.is_bound:
         require_editable(actor, project)
+        expect_unchanged(project)
     if form.is_valid():
         with service_errors(form):
             set_monthly_budget(actor=actor, project=project, **form.cleaned_data)

@@ -4,7 +4,7 @@ from django.db import transaction
 from pydantic import Field
 
 from evalplatform.accounts.models import Project, User
-from evalplatform.accounts.services.access import require_editable
+from evalplatform.accounts.services.access import lock, require_editable
 from evalplatform.accounts.services.audit import audit
 from evalplatform_sdk.lib.errors import Refused
 from evalplatform_sdk.lib.values import Value
@@ -57,8 +57,9 @@ def set_monthly_budget(
 ) -> Project:
     require_editable(actor, project)
     caps = Caps.parse({"max_cost": max_cost, "max_tokens": max_tokens})
-    project.monthly_max_cost, project.monthly_max_tokens = caps.max_cost, caps.max_tokens
     with transaction.atomic():
+        lock(project)
+        project.monthly_max_cost, project.monthly_max_tokens = caps.max_cost, caps.max_tokens
         project.save(update_fields=["monthly_max_cost", "monthly_max_tokens", "updated_at"])
         audit(actor, project.pk, "budget.set", project, **dict(caps))
     resume_within_budget(Execution.objects.filter(project=project))

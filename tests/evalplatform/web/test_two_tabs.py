@@ -175,6 +175,23 @@ def test_a_save_between_a_forms_check_and_its_own_save_is_kept(
     assert "Someone changed this to “First”" in words(Form(page).send())
 
 
+@pytest.mark.parametrize(("route", "field"), [("project", "name"), ("budget", "max_tokens")])
+def test_a_projects_forms_catch_a_save_in_the_same_instant(
+    client, project, route, field, monkeypatch
+):
+    path, check = reverse(route), EditForm.full_clean
+    first, second = form_at(client, path), form_at(client, path)
+
+    def overtaken(form):
+        check(form)
+        monkeypatch.setattr(EditForm, "full_clean", check)
+        first.send({field: "100"})
+
+    monkeypatch.setattr(EditForm, "full_clean", overtaken)
+    assert "someone else saved just then" in words(second.send({field: "200"}))
+    assert form_at(client, path)[field] == "100"
+
+
 def test_a_stale_sharing_form_gives_no_withdrawn_grant_back(client, admin, editor, project):
     path = reverse("agent-sharing", args=[AgentFactory(project=project, created_by=admin).pk])
     grant, mode = f"users-{editor.pk}", {"rights_mode": "public"}
