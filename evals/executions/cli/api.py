@@ -31,7 +31,7 @@ class LocalServer(Server):
     url = ""
 
     def __init__(self) -> None:
-        self.actor, self._project = ensure_owner()
+        self.actor, self._home = ensure_owner()
 
     def get(self, path: str, **query: Any) -> Any:
         given = {name: value for name, value in query.items() if value is not None}
@@ -43,7 +43,7 @@ class LocalServer(Server):
 
     def _address(self, path: str) -> str:
         """An id may be of another of the owner's projects, such as the demo's."""
-        project = self._project
+        project = self._home
         if found := RECORD_PATH.match(path):
             model, to_project = RECORDS[found["route"]]
             its_own = model.objects.filter(pk=found["id"]).values(to_project)
