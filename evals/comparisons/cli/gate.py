@@ -82,7 +82,7 @@ class Gate:
         def adjust(record: Json, test: JUnitCase) -> JUnitCase:
             if test.outcome != "fail" or record["case"] not in regressed:
                 return test
-            before, _ = wording.standings(regressed[record["case"]])
+            before, _ = wording.describe_sides(regressed[record["case"]])
             return test._replace(message=f"Regressed: the baseline {before}. {test.message}")
 
         code = self.comparison_code(comparison)

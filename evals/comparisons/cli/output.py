@@ -99,7 +99,7 @@ def show_case(case: CaseComparison) -> None:
 
 
 def _case_row(case: CaseChange, why: Why) -> tuple[str, ...]:
-    return f"{case.key} {one_line(why.input, 50)}", *wording.standings(case), why.reason
+    return f"{case.key} {one_line(why.input, 50)}", *wording.describe_sides(case), why.reason
 
 
 def _step(step: Step | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from evalplatform_sdk.files.junit import JUnitCase, Outcome, junit_chunks
 from evalplatform_sdk.files.results_writer import SHOWN_IN_JUNIT
-from evalplatform_sdk.stats.check_report import CheckReport, Listing, standings
+from evalplatform_sdk.stats.check_report import CheckReport, Listing, describe_sides
 from evalplatform_sdk.stats.decision import CheckedCase
 from evalplatform_sdk.stats.markdown import ROWS_SHOWN, code_span, folded, rows_left_off, table
 
@@ -31,19 +31,19 @@ def _tests(report: CheckReport) -> Iterator[JUnitCase]:
         if key in checked:
             yield _checked_test(report, checked[key])
         elif kind := report.uncompared.get(key):
-            message = f"Not compared, since it is {kind}: {case.standing}."
+            message = f"Not compared, since it is {kind}: {case.describe()}."
             yield JUnitCase(key, outcome="skipped", message=message)
         elif key in failing:
-            message = f"It did not work in the baseline either: {case.standing}."
+            message = f"It did not work in the baseline either: {case.describe()}."
             yield JUnitCase(key, outcome="skipped", message=message)
         elif not case.passes:
-            yield JUnitCase(key, outcome="skipped", message=f"Its first runs: {case.standing}.")
+            yield JUnitCase(key, outcome="skipped", message=f"Its first runs: {case.describe()}.")
         else:
             yield JUnitCase(key)
 
 
 def _checked_test(report: CheckReport, case: CheckedCase) -> JUnitCase:
-    before, after = standings(case)
+    before, after = describe_sides(case)
     first = report.case(case.key)
     asked, reason = first.input[:SHOWN_IN_JUNIT], first.reason[:SHOWN_IN_JUNIT]
     message = f"{case.state.title()}: {after} (baseline: {before}). {reason}".strip()

@@ -18,7 +18,7 @@ from evalplatform_sdk.pytest_plugin.selection import (
     earlier_recording,
     outside_arguments,
 )
-from evalplatform_sdk.stats.check_report import standings
+from evalplatform_sdk.stats.check_report import describe_sides
 from evalplatform_sdk.stats.check_steps import require_baseline
 from evalplatform_sdk.stats.decision import (
     BASELINE_RUNS,
@@ -182,9 +182,9 @@ class Runner:
         by_outcome = {attempt.outcome: attempt for attempt in attempts}
         outcomes = [attempt.outcome for attempt in attempts]
         passes, fails = outcomes.count("pass"), outcomes.count("fail")
-        standing = describe_trials(passes, len(outcomes) - passes - fails, len(outcomes))
+        trials = describe_trials(passes, len(outcomes) - passes - fails, len(outcomes))
         if case and case.state != "steady":
-            standing = f"{case.state}: {standing} (baseline: {standings(case)[0]})"
+            trials = f"{case.state}: {trials} (baseline: {describe_sides(case)[0]})"
 
         if self._baseline is None:
             counts_against = not (passes or fails)
@@ -202,11 +202,11 @@ class Runner:
 
         for when, report in shown.reports.items():
             report.duration = sum(a.reports[when].duration for a in attempts if when in a.reports)
-            report.user_properties = [*report.user_properties, ("eval", standing)]
+            report.user_properties = [*report.user_properties, ("eval", trials)]
             if not counts_against:
-                _excuse(report, f"{standing}. {shown.reason}")
+                _excuse(report, f"{trials}. {shown.reason}")
             elif report.failed:
-                report.sections = [*report.sections, ("eval", standing)]
+                report.sections = [*report.sections, ("eval", trials)]
                 setattr(report, IS_ERROR, shown.outcome == "error")
         return shown, dict(shown.reports)
 

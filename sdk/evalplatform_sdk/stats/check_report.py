@@ -33,8 +33,7 @@ class FirstRuns(Value):
     input: str = ""
     reason: str = ""
 
-    @property
-    def standing(self) -> str:
+    def describe(self) -> str:
         runs = self.passes + self.fails + self.errors
         return wording.describe_trials(self.passes, self.errors, runs) if runs else "not run"
 
@@ -123,7 +122,7 @@ class CheckReport(Value):
             headings = (state.title(), "Input", "Baseline", "Candidate")
             yield Listing(headings, rows, minor=state == "flaky")
         rows = [
-            (key, self._input(key), word, self.case(key).standing)
+            (key, self._input(key), word, self.case(key).describe())
             for key, word in self.uncompared.items()
         ]
         yield Listing(("Not compared", "Input", "It is", "Candidate"), rows)
@@ -131,13 +130,13 @@ class CheckReport(Value):
         yield Listing(("Failing before too", "Input", "Why"), rows, minor=True)
 
     def _row(self, case: CheckedCase) -> tuple[str, ...]:
-        return case.key, self._input(case.key), *standings(case)
+        return case.key, self._input(case.key), *describe_sides(case)
 
     def _input(self, key: str) -> str:
         return one_line(self.case(key).input, 60)
 
 
-def standings(case: CheckedCase) -> tuple[str, str]:
+def describe_sides(case: CheckedCase) -> tuple[str, str]:
     return (
         wording.describe_trials(case.baseline_passes, 0, case.baseline_runs),
         wording.describe_trials(case.passes, case.errors, case.runs + case.errors),

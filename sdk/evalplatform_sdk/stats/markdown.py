@@ -87,7 +87,7 @@ def _cases(cases: Sequence[CaseChange], reasons: Mapping[str, Why]) -> str:
     rows = (
         (
             _name(case, reasons.get(case.key, Why())),
-            *wording.standings(case),
+            *wording.describe_sides(case),
             code_span(reasons.get(case.key, Why()).reason, 160),
         )
         for case in cases[:ROWS_SHOWN]

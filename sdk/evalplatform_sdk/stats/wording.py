@@ -99,7 +99,7 @@ def describe_trials(passes: int, errors: int, trials: int) -> str:
     return f"passed {passes} of {trials}" + (f", {count(errors, 'error')}" if errors else "")
 
 
-def standings(case: CaseChange) -> tuple[str, str]:
+def describe_sides(case: CaseChange) -> tuple[str, str]:
     return (
         describe_trials(case.baseline_passes, case.baseline_errors, case.baseline_trials),
         describe_trials(case.candidate_passes, case.candidate_errors, case.candidate_trials),

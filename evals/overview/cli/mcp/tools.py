@@ -16,7 +16,7 @@ from evalplatform_sdk.client.server import Server
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.messages import Message, Run
-from evalplatform_sdk.stats.check_report import CheckReport, standings
+from evalplatform_sdk.stats.check_report import CheckReport, describe_sides
 from evalplatform_sdk.stats.run_details import run_details
 from evals.executions.cli.api import record_id
 from evals.executions.cli.reading import case_results, read_execution, read_results
@@ -113,7 +113,7 @@ class Tools:
         broken, unsettled = report.in_state("broken"), report.in_state("unsettled")
         cases = [
             {"case": case.key, "state": case.state}
-            | dict(zip(("baseline", "candidate"), standings(case), strict=True))
+            | dict(zip(("baseline", "candidate"), describe_sides(case), strict=True))
             | report.case(case.key).model_dump(include={"input", "reason"})
             for case in broken + unsettled
         ]
