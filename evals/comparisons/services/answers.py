@@ -6,6 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from evalplatform.accounts.models import User
+from evalplatform_sdk.stats.check_report import describe_sides
 from evalplatform_sdk.stats.decision import CheckedCase
 from evalplatform_sdk.stats.transcript_diff import Parting
 from evalplatform_sdk.stats.wording import describe_trials
@@ -46,8 +47,7 @@ class Answers(NamedTuple):
 
     def counting(self, case: CheckedCase) -> "Answers":
         """With a check's counts, which cover its reruns too."""
-        before = describe_trials(case.baseline_passes, 0, case.baseline_runs)
-        after = describe_trials(case.passes, case.errors, case.runs + case.errors)
+        before, after = describe_sides(case)
         return Answers(
             self.key, Answer(self.baseline.result, before), Answer(self.candidate.result, after)
         )
