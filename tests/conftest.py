@@ -163,8 +163,9 @@ def team(tmp_path, postgres, redis_server):
 
 
 def pytest_configure():
-    # A shell's background job ignores SIGINT, and so would the commands that tests interrupt.
+    # A background job ignores SIGINT, and `nohup` SIGHUP. So would the commands that tests signal.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     # As the command line does: imports make many objects and no garbage.
     gc.disable()
 

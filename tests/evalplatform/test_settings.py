@@ -17,13 +17,15 @@ def test_the_pages_of_settings_and_commands_are_current():
 
 def test_every_variable_that_is_spoken_of_exists():
     known = {*env.VARIABLES, *(variable(limit.name) for limit in fields(Limits))}
-    known |= {"EVALPLATFORM_TOKEN", "EVALPLATFORM_PACKAGE"}  # A client's, and a CI recipe's.
+    known |= {"EVALPLATFORM_TOKEN", "EVALPLATFORM_URL"}  # A client's.
+    known |= {"EVALPLATFORM_PACKAGE"}  # A CI recipe's.
     patterns = (
         "docs/**/*.md",
         "deploy/**/*",
         "evalplatform/**/*.py",
         "agents/**/*.py",
         "evals/**/*.py",
+        "sdk/**/*.py",
     )
     files = [path for pattern in patterns for path in ROOT.glob(pattern) if path.is_file()]
     named = {

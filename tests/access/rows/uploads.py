@@ -13,7 +13,7 @@ SUITE = {
     "cases": [CASE],
     "functions": ["exact_match"],
 }
-PRIVATE = SUITE | {"name": SECRET, "agent_name": SECRET, "rights_mode": "private"}
+PRIVATE = SUITE | {"name": f"{SECRET} upload", "agent_name": SECRET, "rights_mode": "private"}
 RESULT = {
     "case": "sum",
     "run": {"messages": [{"role": "assistant", "content": "4", "generated": True}]},
@@ -22,12 +22,13 @@ RESULT = {
 
 
 def build(world):
-    def opened(suite):
+    def opened(actor, suite):
         manifest = Manifest.parse({"id": uuid4(), "suite": suite, "repeats": 1})
-        return open_upload(actor=world.owner, project=world.project, manifest=manifest)
+        return open_upload(actor=actor, project=world.project, manifest=manifest)
 
-    world.upload = opened(PRIVATE)
-    add_results(actor=world.owner, execution=opened(SUITE), results=[UploadedResult.parse(RESULT)])
+    world.upload = opened(world.owner, PRIVATE)
+    public = opened(world.admin, SUITE)
+    add_results(actor=world.admin, execution=public, results=[UploadedResult.parse(RESULT)])
 
 
 ROWS = [
