@@ -68,7 +68,7 @@ class Revision(ProjectRecord):
     @property
     def model_name(self) -> str | None:
         """What its calls ask for, whatever its model has been named since."""
-        return self.spec.model.name if isinstance(self.spec, ChatAgent) else None
+        return model.name if (model := self.spec.endpoint) else None
 
     def changed_models(self) -> list[tuple[Endpoint, LanguageModel]]:
         """What it still calls, beside each of its models that now has another name or address."""
