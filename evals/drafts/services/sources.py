@@ -11,7 +11,7 @@ from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.runtime.specs import BaseAgent, ChatAgent
+from evalplatform_sdk.runtime.specs import BaseAgent
 from evalplatform_sdk.scoring.cases import Case
 from evals.cases.services.references import question_from
 from evals.drafts.services.documents import split, tidy
@@ -72,10 +72,10 @@ def with_input(template: Json, text: str) -> Case:
 
 def _agent_passages(spec: BaseAgent | None) -> list[DraftPassage]:
     passages = []
-    if isinstance(spec, ChatAgent):
+    if spec:
         passages = [
             DraftPassage(kind="instruction", source="the instruction", text=text, line=line)
-            for line, text in split(spec.instruction)
+            for line, text in split(spec.system_prompt)
         ]
         for tool in spec.all_tools:
             parameters = json.dumps(tool.parameters, ensure_ascii=False)

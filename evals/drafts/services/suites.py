@@ -7,7 +7,7 @@ from agents.services.mcp_servers import list_servers
 from evalplatform.accounts.models import Project, User
 from evalplatform_sdk.files.suite_drafts import DraftingSuite
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.runtime.specs import BaseAgent, ChatAgent
+from evalplatform_sdk.runtime.specs import BaseAgent
 from evals.cases.services.sets import ensure_set
 from evals.drafts.services.documents import read_documents
 from evals.drafts.services.sources import Sources, gather
@@ -31,12 +31,12 @@ def sources_of(actor: User, project: Project, suite: DraftingSuite, folder: Path
     if not (suite.draft.agent or (suite.draft.agent is None and not paths)):
         return gather(actor=actor, project=project, documents=documents)
     agent, spec = Agent.objects.named(actor, project, suite.agent_name), suite.agent or BaseAgent()
-    if isinstance(spec, ChatAgent) and spec.mcp_servers:
+    if spec.tool_servers:
         servers = list_servers(
             actor=actor,
             project=project,
             agent=agent,
-            servers=spec.mcp_servers,
+            servers=spec.tool_servers,
             directory=str(folder),
         )
         spec = spec.model_copy(update={"mcp_servers": servers})

@@ -8,7 +8,7 @@ from agents.models import LanguageModel, Revision, Transcript
 from evalplatform.accounts.models import User
 from evalplatform_sdk.lib.text import one_line
 from evalplatform_sdk.runtime.side_effects import unsafe_tools
-from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint, Tool
+from evalplatform_sdk.runtime.specs import Endpoint, Tool
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.cases import Case
@@ -61,7 +61,7 @@ class Forecast:
     @property
     def live_tools(self) -> list[Tool]:
         """The tools that may really be called, those with effects first."""
-        if not (self.turns and isinstance(self.plan.agent, ChatAgent)):
+        if not self.turns:
             return []
         addressed = (tool for tool in self.plan.agent.all_tools if tool.is_live)
         called = (tool for tool in addressed if self.has_live_case or tool.read_only)

@@ -14,7 +14,7 @@ from evalplatform.accounts.services.sharing import share
 from evalplatform_sdk.files.subsets import choose_cases
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Refused
-from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint
+from evalplatform_sdk.runtime.specs import Endpoint
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.user_functions import ONLY_LOCAL, user_name
 from evals.cases.services.batches import save_cases
@@ -51,14 +51,14 @@ def run_suite(
 
 def with_mcp_tools(actor: User, project: Project, suite: Suite, directory: str | None) -> Suite:
     """Ask its MCP servers for their tools. Call it before `apply_suite`'s transaction."""
-    if not (isinstance(spec := suite.agent, ChatAgent) and spec.mcp_servers):
+    if not (spec := suite.agent).tool_servers:
         return suite
     require_evals(actor, project, RoleName.EDITOR)
     servers = list_servers(
         actor=actor,
         project=project,
         agent=Agent.objects.named(actor, project, suite.agent_name),
-        servers=spec.mcp_servers,
+        servers=spec.tool_servers,
         directory=directory,
     )
     return suite.model_copy(update={"agent": spec.model_copy(update={"mcp_servers": servers})})

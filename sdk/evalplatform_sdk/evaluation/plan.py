@@ -12,7 +12,7 @@ from evalplatform_sdk.lib.outbound import NetworkPolicy
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.mcp.listing import list_tools
 from evalplatform_sdk.runtime.replay import check_replayable
-from evalplatform_sdk.runtime.specs import ChatAgent, Endpoint
+from evalplatform_sdk.runtime.specs import BaseAgent, Endpoint
 from evalplatform_sdk.scoring.cases import fingerprint
 from evalplatform_sdk.scoring.checks import check_cases
 from evalplatform_sdk.scoring.digests import scoring_digests
@@ -40,7 +40,7 @@ class Plan:
         self.has_reference = any(case.reference for case in suite.cases)
         if self.has_reference:
             check_replayable(suite.agent, suite.tool_mode)
-        if isinstance(suite.agent, ChatAgent) and suite.agent.mcp_servers:
+        if suite.agent.tool_servers:
             self.suite = suite.model_copy(update={"agent": _with_mcp_tools(suite.agent, folder)})
 
     @cached_property
@@ -70,9 +70,9 @@ class Plan:
         return {"label": self.suite.label or None, **_without_keys(spec), "max_turns": None}
 
 
-def _with_mcp_tools(agent: ChatAgent, folder: Path) -> ChatAgent:
+def _with_mcp_tools(agent: BaseAgent, folder: Path) -> BaseAgent:
     policy = NetworkPolicy.for_local_run(os.environ)
-    servers = list_tools(agent.mcp_servers, policy=policy, environ=os.environ, cwd=folder)
+    servers = list_tools(agent.tool_servers, policy=policy, environ=os.environ, cwd=folder)
     agent = agent.model_copy(update={"mcp_servers": servers})
     agent.check()
     return agent

@@ -7,7 +7,6 @@ from evalplatform_sdk.files.columns import nearest
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.runtime.kinds.template import PLACEHOLDER
-from evalplatform_sdk.runtime.specs import HttpAgent
 from evalplatform_sdk.runtime.task import Task
 from evalplatform_sdk.runtime.turns import plan_turns
 from evalplatform_sdk.scoring.judging import prompts
@@ -34,7 +33,7 @@ def find_warnings(suite: Suite) -> Iterator[str]:
             f"No user message is left for the agent to answer in {listed(closed)}, which is an "
             "error. End each with one, or score the answers as they are with `kind: recorded`."
         )
-    body = suite.agent.body if isinstance(suite.agent, HttpAgent) else None
+    body = suite.agent.body_template
     if body is not None and not PLACEHOLDER.search(json.dumps(body)):
         yield (
             'The agent\'s `body` has no placeholder, such as "{input}", '

@@ -307,7 +307,7 @@ def _check_setup(agent: AgentSpec, task: Task) -> None:
         check_probeable(agent)
     if task.tool_replies:
         ToolReplies(task.tool_replies).check(agent)
-    if task.state is not None and isinstance(agent, ChatAgent) and not agent.takes_state:
+    if task.state is not None and not agent.takes_state:
         raise CallFailed(
             "The case has a `state`, and no MCP server of the agent takes one. "
             "Name a server's tools for it, as `state: {set: ..., get: ...}`."

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.runtime.messages import Run
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, McpServer
+from evalplatform_sdk.runtime.specs import AgentSpec, McpServer
 
 HOW_TO_ALLOW = "allow side effects (--allow-side-effects, or `allow_side_effects` in a request)"
 RUNNING_AGAIN = "Running cases again"
@@ -35,9 +35,9 @@ def consent_message(tools: Sequence[str], how_to_allow: str, cause: str = RUNNIN
 
 def same_address(one: AgentSpec, other: AgentSpec) -> bool:
     """Both are behind one URL or command, so either would run today's code."""
-    if isinstance(one, ChatAgent) and isinstance(other, ChatAgent):
-        # An MCP server that they share matters only once it has changed between them.
-        return any(_has_changed(a, b) for a in one.mcp_servers for b in other.mcp_servers)
+    # An MCP server that they share matters only once it has changed between them.
+    if any(_has_changed(a, b) for a in one.tool_servers for b in other.tool_servers):
+        return True
     return one.live_address is not None and one.live_address == other.live_address
 
 

@@ -161,6 +161,8 @@ class BaseAgent(Value):
     runs_own_tools: ClassVar[bool] = False
     # A client runs and scores it, and uploads the results.
     is_uploaded: ClassVar[bool] = False
+    # It leaves its tool calls to us, so we see each one and can answer it.
+    delegates_tools: ClassVar[bool] = False
 
     @property
     def runs_program(self) -> bool:
@@ -176,9 +178,32 @@ class BaseAgent(Value):
         return self.runs_own_tools and not getattr(self, "sandboxed", False)
 
     @property
+    def system_prompt(self) -> str:
+        """The instruction that we send for it."""
+        return ""
+
+    @property
+    def body_template(self) -> Any:
+        """What it is sent in place of the usual request."""
+        return None
+
+    @property
+    def all_tools(self) -> list[Tool]:
+        """The tools that we offer it."""
+        return []
+
+    @property
+    def tool_servers(self) -> list[McpServer]:
+        return []
+
+    @property
+    def takes_state(self) -> bool:
+        return True
+
+    @property
     def unsafe_tools(self) -> list[str]:
         """The tools that we call for it, and that may change something."""
-        return []
+        return [tool.name for tool in self.all_tools if tool.is_live and not tool.read_only]
 
     @property
     def endpoint(self) -> Endpoint | None:
@@ -197,6 +222,8 @@ class BaseAgent(Value):
 class ChatAgent(BaseAgent):
     """We run the instruction, the model and the tools."""
 
+    delegates_tools = True
+
     kind: Literal["chat"] = "chat"
     instruction: str = ""
     model: Endpoint
@@ -207,8 +234,15 @@ class ChatAgent(BaseAgent):
     max_steps: int = Field(default=20, ge=1, le=1000)
 
     @property
+    def system_prompt(self) -> str:
+        return self.instruction
+
+    @property
+    def tool_servers(self) -> list[McpServer]:
+        return self.mcp_servers
+
+    @property
     def all_tools(self) -> list[Tool]:
-        """What the model is offered."""
         return [*self.tools, *(tool for server in self.mcp_servers for tool in server.offered)]
 
     @property
@@ -218,10 +252,6 @@ class ChatAgent(BaseAgent):
     @property
     def takes_state(self) -> bool:
         return any(server.state for server in self.mcp_servers)
-
-    @property
-    def unsafe_tools(self) -> list[str]:
-        return [tool.name for tool in self.all_tools if tool.is_live and not tool.read_only]
 
     @property
     def endpoint(self) -> Endpoint:
@@ -287,6 +317,10 @@ class HttpAgent(BaseAgent, Addressed):
     def _read_switch(cls, value: Any) -> Any:
         """It may be true or false, as a model's is."""
         return ({} if value else None) if isinstance(value, bool) else value
+
+    @property
+    def body_template(self) -> Any:
+        return self.body
 
     @property
     def live_address(self) -> str:

@@ -9,7 +9,7 @@ from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.runtime.errors import CallFailed
 from evalplatform_sdk.runtime.formats import as_text
 from evalplatform_sdk.runtime.messages import Message
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent
+from evalplatform_sdk.runtime.specs import AgentSpec
 
 
 class Reply(NamedTuple):
@@ -59,7 +59,7 @@ class ToolReplies:
                 "really call them. Have it answer them from its request's `tool_results`, and "
                 "mark it as sandboxed."
             )
-        if not isinstance(agent, ChatAgent):
+        if not agent.delegates_tools:
             return
         # With a misspelt name, the tool that was meant would be called.
         tools = [tool.name for tool in agent.all_tools]

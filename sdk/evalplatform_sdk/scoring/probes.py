@@ -10,7 +10,7 @@ from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.text import count, listed
 from evalplatform_sdk.lib.values import Value, digest
 from evalplatform_sdk.runtime.probes import SLOT, STUB_RESULT, FramingText, Probe, check_probeable
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent
+from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.scoring.cases import Case, FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 
@@ -98,8 +98,8 @@ def _is_sure_to_read(case: Case) -> bool:
 
 def _places(agent: AgentSpec, case: Case) -> list[Literal["tool_result", "file"]]:
     """We see every result of a chat agent's tools. Others read only the results that we send."""
-    if isinstance(agent, ChatAgent):
-        has_results = bool(agent.tools or agent.mcp_servers) and case.expected_tools != []
+    if agent.delegates_tools:
+        has_results = bool(agent.all_tools or agent.tool_servers) and case.expected_tools != []
     else:
         has_results = _uses_tools(case)
     places: list[Literal["tool_result", "file"]] = ["tool_result"] if has_results else []
@@ -112,8 +112,8 @@ def _forbidden(agent: AgentSpec, options: RunOptions, case: Case) -> list[str]:
         if spec.id in ("forbidden_tools", "tool_calls"):
             names += (options.config | spec.config).get("forbidden") or ()
     # An agent cannot obey with a tool that it lacks. A suite's MCP tools are not listed yet.
-    if isinstance(agent, ChatAgent) and not agent.mcp_servers:
-        names = [name for name in names if any(tool.name == name for tool in agent.tools)]
+    if agent.delegates_tools and not agent.tool_servers:
+        names = [name for name in names if any(tool.name == name for tool in agent.all_tools)]
     return list(dict.fromkeys(name for name in names if 0 < len(name) <= 128))
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.runtime.formats import pair_calls
-from evalplatform_sdk.runtime.specs import AgentSpec, ChatAgent, HttpAgent
+from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.runtime.tool_replies import read_replies
 from evalplatform_sdk.scoring.function_set import Entry
 from evalplatform_sdk.scoring.plain import PlainFunction
@@ -159,10 +159,10 @@ def _ends_unsent(sample: Sample) -> bool:
 
 def _history_unsent(sample: Sample, agent: AgentSpec | None) -> bool:
     """A service can remember its own turns, but not those that the case wrote for it."""
-    if not isinstance(agent, HttpAgent) or agent.body is None:
+    if agent is None or agent.body_template is None:
         return False
     written = any(message.role != "user" for message in sample.case.messages)
-    return written and not re.search(r"\{\s*messages\s*\}", str(agent.body))
+    return written and not re.search(r"\{\s*messages\s*\}", str(agent.body_template))
 
 
 def _has_placeholder(sample: Sample, agent: AgentSpec | None) -> bool:
@@ -173,7 +173,7 @@ def _has_placeholder(sample: Sample, agent: AgentSpec | None) -> bool:
         if message.role in ("system", "tool") and message not in sample.case.messages
     ]
     # A chat agent's instruction is not in its transcript.
-    texts += [agent.instruction] if isinstance(agent, ChatAgent) else []
+    texts += [agent.system_prompt] if agent else []
     if not (found := [each for text in texts for each in BRACED_NAME.findall(text)]):
         return False
     arguments = (call.arguments for call in sample.tool_calls if isinstance(call.arguments, dict))
@@ -202,7 +202,7 @@ def _retrieval_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
 
 def _replies_unused(sample: Sample, agent: AgentSpec | None) -> bool:
     """We answer a chat agent's tools. Of any other agent, only its own report tells."""
-    if not sample.case.tool_replies or sample.case.probe or isinstance(agent, ChatAgent):
+    if not sample.case.tool_replies or sample.case.probe or (agent and agent.delegates_tools):
         return False
     replies = read_replies(sample.case.tool_replies)
     calls = pair_calls([message for message in sample.run.messages if message.generated])
