@@ -11,6 +11,7 @@ from django.utils.text import Truncator
 from django.utils.timesince import timesince
 
 from evalplatform_sdk.files.keys import is_assigned
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.causes.grouping import Cause
 from evalplatform_sdk.stats.report import Comparison
@@ -114,7 +115,10 @@ def dropped(notice: Notice, alert: Alert, causes: list[Cause], live: LiveCompari
             f"It began around {alert.began_at:%Y-%m-%d %H:%M} UTC.",
             live.summary if live else "",
         ]
-    lines += [f"{'New cause' if c.new else 'Cause'} of {c.count:,}: {c.title}" for c in causes]
+    lines += [
+        f"{'New cause' if c.new else 'Cause'} of {count(c.count, 'failure')}: {c.title}"
+        for c in causes
+    ]
     payload = _of_alert(notice, alert, str(alert), lines)
     data = payload["data"]
     data["causes"] = [{"title": inert(c.title), "count": c.count, "new": c.new} for c in causes]
