@@ -6,21 +6,16 @@ It times the REST route, which reads the failures of an execution and of its bas
 with 1 unless every count is exact and each grouping takes under 5 s.
 """
 
-import os
 import random
-import tempfile
 import time
-from contextlib import ExitStack
 from itertools import product
 from typing import Any
 
 import click
-import django
 from django.conf import settings
-from django.core.management import call_command
 
+from benchmarks.scratch import scratch_installation
 from tests.support.causes import PLANTED, judged, plant, planted
-from tests.support.services import Postgres
 
 LIMIT_SECONDS = 5
 
@@ -72,18 +67,8 @@ def measure(total: int) -> bool:
 @click.option("--failures", default=10_000, type=click.IntRange(100, 10_000))
 @click.option("--postgres", is_flag=True, help="Use a scratch PostgreSQL server, not SQLite.")
 def main(failures: int, postgres: bool) -> None:
-    with ExitStack() as stack:
-        os.environ.update(
-            DJANGO_SETTINGS_MODULE="evalplatform.settings",
-            DATABASE_URL=stack.enter_context(Postgres()).url() if postgres else "",
-            REDIS_URL="",
-            EVALPLATFORM_DATA_DIR=stack.enter_context(tempfile.TemporaryDirectory()),
-            EVALPLATFORM_SECRET_KEY="for this benchmark alone",
-            EVALPLATFORM_ALLOWED_HOSTS="testserver",
-        )
-        django.setup()
+    with scratch_installation(postgres=postgres):
         settings.DISPATCH_BACKEND = "tests.support.jobs.collect"
-        call_command("migrate", verbosity=0)
         raise SystemExit(0 if measure(failures) else 1)
 
 

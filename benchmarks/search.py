@@ -7,23 +7,18 @@ exits with 1 unless meaning beats words and a search by meaning takes under 300 
 """
 
 import csv
-import os
 import random
-import tempfile
 import time
-from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import click
-import django
 import numpy as np
-from django.core.management import call_command
 from django.utils import timezone
 
 from benchmarks.reworded_questions import REWORDED
-from tests.support.services import Postgres
+from benchmarks.scratch import scratch_installation
 
 TOP = 5
 LIMIT_MS = 300
@@ -48,7 +43,7 @@ def search_all(gql: Any, by: str) -> tuple[int, list[float]]:
 
 
 def add_cases(eval_set: Any, pairs: list[tuple[str, str]], first_key: int) -> list[Any]:
-    from evals.cases.services.cases import save_cases
+    from evals.cases.services.batches import save_cases
     from tests.support.factories import written
 
     numbered = enumerate(pairs, first_key)
@@ -109,18 +104,7 @@ def measure(pairs: list[tuple[str, str]], total: int) -> bool:
 def main(truthfulqa: Path, cases: int, postgres: bool) -> None:
     with truthfulqa.open(encoding="utf-8-sig", newline="") as file:
         pairs = [(row["Question"], row["Best Answer"]) for row in csv.DictReader(file)]
-    with ExitStack() as stack:
-        os.environ.update(
-            DJANGO_SETTINGS_MODULE="evalplatform.settings",
-            DATABASE_URL=stack.enter_context(Postgres()).url() if postgres else "",
-            REDIS_URL="",
-            EVALPLATFORM_DATA_DIR=stack.enter_context(tempfile.TemporaryDirectory()),
-            EVALPLATFORM_SECRET_KEY="for this benchmark alone",
-            EVALPLATFORM_ALLOWED_HOSTS="testserver",
-            EVALPLATFORM_LOCAL_EMBEDDINGS="1",
-        )
-        django.setup()
-        call_command("migrate", verbosity=0)
+    with scratch_installation(postgres=postgres, EVALPLATFORM_LOCAL_EMBEDDINGS="1"):
         raise SystemExit(0 if measure(pairs, cases) else 1)
 
 
