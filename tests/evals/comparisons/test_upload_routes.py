@@ -118,7 +118,7 @@ def test_a_batch_with_a_wrong_result_is_refused_whole(api, monkeypatch, wrong, c
     body = {"results": [result("a"), wrong]}
     response = api.send("POST", f"execution/{execution_id}/upload", body)
 
-    assert 400 <= response.status_code < 500
+    assert response.status_code == (413 if cause == "MAX_TRANSCRIPT_BYTES" else 422)
     assert cause in response.text
     assert Execution.objects.get().ended_count == 0
 

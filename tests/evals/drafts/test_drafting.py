@@ -123,14 +123,14 @@ def test_a_budget_stops_it_and_a_higher_one_pays_only_for_the_rest(api, draft, s
 
 
 def test_what_cannot_be_drafted_is_refused_before_any_call(api, eval_set, model, server):
-    for body, cause in [
-        ({}, "Give documents"),
-        ({"documents": DOCUMENTS, "max_cost": 1}, "needs prices"),
-        ({"documents": DOCUMENTS, "count": 501}, "500"),
-        ({"documents": [{"name": "a.pdf", "data": "?"}]}, "base64"),
+    for body, status, cause in [
+        ({}, 422, "Give documents"),
+        ({"documents": DOCUMENTS, "max_cost": 1}, 400, "needs prices"),
+        ({"documents": DOCUMENTS, "count": 501}, 422, "500"),
+        ({"documents": [{"name": "a.pdf", "data": "?"}]}, 422, "base64"),
     ]:
         answer = api.send("POST", "draft-batch", {"eval_set_id": str(eval_set.pk), **body})
-        assert 400 <= answer.status_code < 500 and cause in answer.text
+        assert answer.status_code == status and cause in answer.text
     assert not (DraftBatch.objects.exists() or server.requests)
 
 
