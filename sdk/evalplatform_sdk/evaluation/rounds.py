@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 OWN_TOOLS = (
     "Each case is run several times, which repeats any side effects of the agent's own tools. "
-    "If they have none, mark the agent as sandboxed."
+    "If they have none, mark it as sandboxed: for a function, give sandboxed=True."
 )
 HOW_TO_ALLOW = "give allow_side_effects=True"
 
