@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import click
 
 from evalplatform_sdk.stats.pairing import Result
-from evalplatform_sdk.stats.variants import Choice, Entrant, choose_variant
+from evalplatform_sdk.stats.variants import Choice, VariantResults, choose_variant
 
 # Cases, repeats and pass rate.
 SETTINGS = [(50, 1, 0.5), (200, 1, 0.8), (50, 4, 0.8), (200, 1, 0.98)]
@@ -20,15 +20,15 @@ DROP = 0.051
 def simulate(rng: random.Random, rates: Sequence[float], cases: int, repeats: int) -> Choice:
     """Every run is a toss of its own. Each variant costs less than the one before it."""
     keys = [str(case) for case in range(cases)] * repeats
-    entrants = []
+    variants = []
     for number, rate in enumerate(rates):
         outcomes = ("pass" if rng.random() < rate else "fail" for _ in keys)
         results = [
             Result(key, "", outcome, cost=len(rates) - number)
             for key, outcome in zip(keys, outcomes, strict=True)
         ]
-        entrants.append(Entrant(str(number), results))
-    return choose_variant(entrants)
+        variants.append(VariantResults(str(number), results))
+    return choose_variant(variants)
 
 
 @click.command(help=__doc__)

@@ -77,7 +77,7 @@ PERIODIC_TASKS = {
         "evals.comparisons.services.check_events.sweep": 2,
         "evals.releases.services.notices.announce_due": 1,
         "evals.production.services.monitors.intake.tend_monitors": 1,
-        "evals.production.services.monitors.patrol.patrol_monitors": 10,
+        "evals.production.services.monitors.periodic_alerts.update_alerts": 10,
     },
     "deliveries": {"evals.releases.services.deliveries.deliver_due": 1},
     "embedding": {"evals.cases.services.search.embedding.embed_projects": 3},

@@ -150,10 +150,6 @@ class MonitorResultQuerySet(OfMonitorQuerySet["MonitorResult"]):
         # The exclusion lets the database use the index, which leaves out the unrated.
         return self.filter(feedback=thumb).exclude(feedback="")
 
-    def scored_after(self, sequence: int) -> Self:
-        """Sequences are committed in order, so a reader that remembers the last misses none."""
-        return self.filter(sequence__gt=sequence).order_by("sequence")
-
 
 class MonitorResult(Record):
     """What became of one transcript that fits a monitor's filter. It goes when that does."""

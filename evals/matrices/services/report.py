@@ -8,7 +8,7 @@ from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.lib.text import quote
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.run_details import run_details
-from evalplatform_sdk.stats.variants import Choice, Entrant, Rank, choose_variant
+from evalplatform_sdk.stats.variants import Choice, Rank, VariantResults, choose_variant
 from evals.comparisons.services.comparisons import read_side
 from evals.models import Execution, Matrix
 
@@ -87,7 +87,9 @@ def matrix_report(*, actor: User, matrix: Matrix) -> MatrixReport:
     results = {each: side.results for each, side in sides.items()}
     choice = choose_variant(
         [
-            Entrant(each.variant, results.get(each), each.verdict == Execution.Verdict.FAILED)
+            VariantResults(
+                each.variant, results.get(each), each.verdict == Execution.Verdict.FAILED
+            )
             for each in executions
         ],
         matrix.margin,

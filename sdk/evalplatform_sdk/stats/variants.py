@@ -13,7 +13,7 @@ from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, SIGNIFICANCE, Differen
 from evalplatform_sdk.stats.pairing import Result, by_case
 
 
-class Entrant(NamedTuple):
+class VariantResults(NamedTuple):
     name: str
     # None if it did not complete.
     results: Sequence[Result] | None
@@ -48,15 +48,15 @@ class _Tallies(NamedTuple):
     highest: Mapping[str, Tally]
 
 
-def choose_variant(entrants: Sequence[Entrant], margin: float = DEFAULT_MARGIN) -> Choice:
+def choose_variant(variants: Sequence[VariantResults], margin: float = DEFAULT_MARGIN) -> Choice:
     """The cheapest that is shown to be within `margin` points of every other variant."""
-    done = {each.name: each.results for each in entrants if each.results}
-    left_out = [each.name for each in entrants if each.name not in done]
+    done = {each.name: each.results for each in variants if each.results}
+    left_out = [each.name for each in variants if each.name not in done]
     notes = [f"Left out, as unfinished: {_names(left_out)}."] if left_out else []
     if len(done) < 2:
         return Choice(summary="Fewer than two variants finished, so none is chosen.", notes=notes)
-    ranks, best = _rank(done, margin, SIGNIFICANCE / comb(len(entrants), 2))
-    failed = {each.name for each in entrants if each.failed}
+    ranks, best = _rank(done, margin, SIGNIFICANCE / comb(len(variants), 2))
+    failed = {each.name for each in variants if each.failed}
 
     def cost(name: str) -> float:
         return inf if (known := ranks[name].cost_per_result) is None else known

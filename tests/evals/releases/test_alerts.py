@@ -11,7 +11,7 @@ from agents.services.revisions import activate_revision
 from evals.models import Alert, Monitor, MonitorRollup, Notice
 from evals.production.services.monitors import silence, store
 from evals.production.services.monitors.intake import tend_monitors
-from evals.production.services.monitors.patrol import patrol_monitors
+from evals.production.services.monitors.periodic_alerts import update_alerts
 from evals.releases.services.deliveries import deliver_due
 from evals.releases.services.notices import announce_due
 from tests.support import jobs
@@ -52,7 +52,7 @@ def news(receiver):
     seen = []
 
     def read():
-        for step in (patrol_monitors, patrol_monitors, announce_due, deliver_due):
+        for step in (update_alerts, update_alerts, announce_due, deliver_due):
             step()
         new = [json.loads(request.body) for request in receiver.requests[len(seen) :]]
         seen.extend(new)
@@ -77,6 +77,8 @@ def test_a_drop_is_told_once_with_its_cause_and_so_is_its_end(api, monitor, say,
     assert dropped["data"]["title"].startswith("The pass rate dropped: [at]all")
     title = 'contains: The answer does not contain "please"'
     assert dropped["data"]["causes"] == [{"title": title, "count": 15, "new": True}]
+    assert dropped["data"]["text"].startswith("The pass rate fell to ")
+    assert f"New cause of 15 failures: {title}" in dropped["data"]["text"]
     [alert] = api.get(f"monitor/{monitor.pk}/alert?open=true")["results"]
     assert (alert["passes"], alert["reference_passes"], alert["reference_count"]) == (0, 60, 60)
     assert datetime.fromisoformat(alert["began_at"]) > began
@@ -201,15 +203,15 @@ def test_traces_that_all_come_incomplete_are_told_once(monitor, say, news):
 
 @pytest.mark.postgres
 def test_silence_is_told_once_by_many_workers_and_so_is_its_end(api, monitor, say, news):
-    def patrol(_):
-        patrol_monitors()
+    def update(_):
+        update_alerts()
         connections.close_all()
 
     api.post(f"monitor/{monitor.pk}", {"max_silence_minutes": 30})
     assert news() == []
     Monitor.objects.update(created_at=timezone.now() - HOUR)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(patrol, range(4)))
+        list(pool.map(update, range(4)))
     assert kinds(news()) == [("monitor.interrupted", "silence")]
     say(GOOD, 1)
     assert kinds(news()) == [("monitor.recovered", "silence")]

@@ -20,7 +20,7 @@ Step = Callable[[], None]
 INCOMPLETE_IN_A_ROW = 50
 
 
-def patrol_monitors() -> None:
+def update_alerts() -> None:
     for seen in Monitor.objects.alive().select_related("agent"):
         for find in (_release_step, _silence_step, _incomplete_step):
             # There is seldom anything to do, and looking needs no lock.
