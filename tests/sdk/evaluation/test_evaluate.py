@@ -10,6 +10,8 @@ from datetime import date
 import pytest
 
 from evalplatform_sdk import DomainError, evaluate, evaluate_async
+from evalplatform_sdk.evaluation.arguments import Options
+from evalplatform_sdk.scoring.options import RunOptions
 from tests.support.files import workbook
 from tests.support.scripted import ScriptedServer, chat_reply, error_reply
 
@@ -326,3 +328,7 @@ def test_gsm8k_gives_the_published_counts(reference_data):
         report = evaluate(replies.get, columns, functions=["numeric_match"])
         assert (report.pass_count, report.fail_count) == (correct, 1319 - correct)
     assert report.figures()["pass_rate_interval"] == pytest.approx([0.5356, 0.5891], abs=5e-5)
+
+
+def test_every_run_option_is_an_argument():
+    assert RunOptions.model_fields.keys() <= Options.__annotations__.keys()
