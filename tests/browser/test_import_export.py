@@ -1,7 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from evals.cases.services.cases import save_cases, update_case
+from evals.cases.services.batches import save_cases
+from evals.cases.services.cases import update_case
 from evals.executions.services.exports import export_execution
 from evals.models import TestCase
 from tests.support.browser import axe_violations, in_thread, scrolls_sideways, set_look

@@ -22,7 +22,7 @@ from evalplatform_sdk.scoring.cases import Case
 from evals.cases.rest.cases import NewCase
 from evals.cases.rest.transcript_filters import TranscriptChoice
 from evals.cases.services import sets
-from evals.cases.services.cases import save_cases
+from evals.cases.services.batches import save_cases
 from evals.cases.services.exports import FORMATS, export_set
 from evals.cases.services.references import add_transcripts
 from evals.models import EvalSet, TestCase

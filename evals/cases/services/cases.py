@@ -13,12 +13,10 @@ from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Conflict
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case
-from evals.cases.services.batches import Saved, check_room, columns_of, lock_set, save_cases
+from evals.cases.services.batches import check_room, columns_of, lock_set
 from evals.cases.services.files import attach_to_versions
 from evals.cases.services.required import audit_required
 from evals.models import CaseVersion, EvalSet, TestCase
-
-__all__ = ["Saved", "create_case", "delete_cases", "move_case", "save_cases", "update_case"]
 
 
 @transaction.atomic

@@ -21,7 +21,7 @@ from evals.engine.budgets import BudgetStatus, budget_status
 from evals.eval_runs.pages.forms import RequireAllField
 from evals.executions.pages.filters import filtered_results
 from evals.executions.pages.frame import open_execution
-from evals.executions.services import control
+from evals.executions.services import budgets, control
 from evals.executions.services.exports import export_execution
 from evals.executions.services.launch import launch
 from evals.executions.services.reruns import rescore
@@ -113,7 +113,7 @@ def budget(request: PageRequest, pk: UUID) -> HttpResponse:
     form = BudgetForm(posted(request), initial=caps)
     if form.is_valid():
         with service_errors(form):
-            control.set_budget(actor=request.user, execution=execution, **form.cleaned_data)
+            budgets.set_budget(actor=request.user, execution=execution, **form.cleaned_data)
             report_saved_budget(request, budget_status(execution))
             return redirect(execution)
     return render(request, "executions/form.html", {"execution": execution, "form": form})

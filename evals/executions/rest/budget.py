@@ -13,7 +13,7 @@ from evalplatform.api.bodies import Body
 from evalplatform.api.serializers import Output
 from evalplatform.api.views import ProjectViewSet
 from evalplatform_sdk.lib.values import Json
-from evals.executions.services.control import set_monthly_budget
+from evals.executions.services.budgets import set_monthly_budget
 from evals.models import MonthlySpend
 from evals.models.spending import this_month
 

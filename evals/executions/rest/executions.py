@@ -18,7 +18,7 @@ from evalplatform_sdk.scoring.options import RunOptions
 from evals.eval_runs.rest.options import OptionsBody
 from evals.executions.rest.budget import BudgetBody
 from evals.executions.rest.outputs import ExecutionOutput
-from evals.executions.services import control
+from evals.executions.services import budgets, control
 from evals.executions.services.listing import without_reruns
 from evals.executions.services.reruns import rescore
 from evals.models import Execution
@@ -86,7 +86,7 @@ class ExecutionViewSet(ReadableViewSet):
         """Change what it may spend before it pauses."""
         execution = self.get_object()
         limits = self.body(BudgetBody).over(execution.max_cost, execution.max_tokens)
-        control.set_budget(actor=self.actor, execution=execution, **limits)
+        budgets.set_budget(actor=self.actor, execution=execution, **limits)
         return self.show(self.get_object())
 
     @extend_schema(

@@ -15,12 +15,9 @@ from evals.engine import states
 from evals.engine.budgets import budget_status
 from evals.engine.enqueue import try_enqueue
 from evals.engine.leases import release
-from evals.executions.services.budgets import set_budget, set_monthly_budget
 from evals.executions.services.create import ONLY_ITS_CLIENT
 from evals.models import Check, EvalRun, Execution, JobResult
 from evals.models.deletion import erase_execution, erase_unused_transcripts
-
-__all__ = ["cancel", "delete_execution", "pause", "resume", "set_budget", "set_monthly_budget"]
 
 Status, State = Execution.Status, JobResult.State
 

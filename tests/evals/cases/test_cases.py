@@ -3,7 +3,8 @@ import pytest
 from agents.models import Secret
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Invalid
 from evalplatform_sdk.lib.limits import LIMITS
-from evals.cases.services.cases import create_case, delete_cases, move_case, save_cases, update_case
+from evals.cases.services.batches import save_cases
+from evals.cases.services.cases import create_case, delete_cases, move_case, update_case
 from evals.models import CaseVersion
 from tests.support.factories import EvalSetFactory, TestCaseFactory, written
 

@@ -10,7 +10,7 @@ from evalplatform_sdk.files.set_writer import SET_FORMATS
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, NotFound
 from evalplatform_sdk.lib.limits import LIMITS
 from evalplatform_sdk.scoring.cases import FunctionSpec
-from evals.cases.services.cases import save_cases
+from evals.cases.services.batches import save_cases
 from evals.cases.services.exports import export_set
 from evals.cases.services.imports import import_cases
 from evals.models import CaseVersion, EvalSet

@@ -1,6 +1,6 @@
 import pytest
 
-from evals.cases.services.cases import save_cases
+from evals.cases.services.batches import save_cases
 from tests.support.factories import EvalSetFactory, TestCaseFactory, written
 from tests.support.pages import words
 

@@ -9,7 +9,7 @@ from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evals.comparisons.services import check_events, checks
 from evals.comparisons.services.comparisons import read_side
 from evals.comparisons.services.sections import decision_words
-from evals.executions.services import control
+from evals.executions.services import budgets, control
 from evals.executions.services.launch import launch
 from evals.executions.services.listing import newest_first
 from evals.executions.services.reruns import rescore
@@ -338,7 +338,7 @@ def test_one_budget_covers_all_of_a_checks_executions(editor, project, server, d
     assert "spent its budget" in check.summary
     assert check.executions.aggregate(all=Sum(spent))["all"] == 21 * a_call
     caps = {"max_cost": None, "max_tokens": None, f"max_{spent}": 10_000}
-    control.set_budget(actor=editor, execution=check.current, **caps)
+    budgets.set_budget(actor=editor, execution=check.current, **caps)
     assert ended(check).decision == "hold"
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from agents.models import LanguageModel
 from evalplatform_sdk.lib.errors import Conflict, Forbidden, Refused
-from evals.executions.services import control
+from evals.executions.services import budgets, control
 from evals.models import Execution
 from tests.support.factories import EvalRunFactory, member
 from tests.support.running import drained, run, start
@@ -26,7 +26,7 @@ def test_it_pauses_within_the_calls_in_flight_and_goes_on_when_the_cap_is_raised
     arguments = {"actor": eval_run.created_by, "execution": execution}
     with pytest.raises(Conflict, match="budget"):
         control.resume(**arguments)
-    control.set_budget(**arguments, max_cost=1000, max_tokens=None)
+    budgets.set_budget(**arguments, max_cost=1000, max_tokens=None)
     assert drained(execution).pass_count == len(model.requests) == 50
 
 
@@ -35,14 +35,14 @@ def test_a_monthly_cap_counts_all_of_a_projects_executions_even_deleted_ones(ser
     eval_run = EvalRunFactory(agent__revision__url=model.base_url, cases=8, concurrency=1)
     caps = {"project": eval_run.project, "max_cost": None}
     with pytest.raises(Forbidden):
-        control.set_monthly_budget(actor=eval_run.created_by, max_tokens=150, **caps)
+        budgets.set_monthly_budget(actor=eval_run.created_by, max_tokens=150, **caps)
     admin = member(eval_run.project, "admin")
-    control.set_monthly_budget(actor=admin, max_tokens=150, **caps)
+    budgets.set_monthly_budget(actor=admin, max_tokens=150, **caps)
     control.delete_execution(actor=admin, execution=run(eval_run))
     second = run(eval_run)
     assert (second.status, second.pass_count) == ("paused", 2)
     assert "monthly budget of 150 tokens" in second.message
-    control.set_monthly_budget(actor=admin, max_tokens=None, **caps)
+    budgets.set_monthly_budget(actor=admin, max_tokens=None, **caps)
     assert drained(second).status == "completed"
 
 

@@ -8,7 +8,7 @@ import pytest
 from openpyxl import load_workbook
 
 from evalplatform_sdk.lib.errors import Invalid, NotFound
-from evals.cases.services.cases import save_cases
+from evals.cases.services.batches import save_cases
 from evals.cases.services.exports import export_set
 from evals.cases.services.references import add_transcripts
 from evals.executions.services.exports import EXECUTION_FORMATS, export_execution, junit_download

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from evals.cases.services.cases import save_cases
+from evals.cases.services.batches import save_cases
 from tests.support.api import Api
 from tests.support.factories import EvalRunFactory, finished, written
 from tests.support.pages import words

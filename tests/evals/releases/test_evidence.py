@@ -10,7 +10,7 @@ from agents.services.revisions import activate_revision
 from evalplatform.accounts.models import AuditEvent
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.lib.errors import Conflict, DomainError
-from evals.cases.services import bulk_actions, cases, sets
+from evals.cases.services import batches, bulk_actions, cases, sets
 from evals.eval_runs.services import update_eval_run
 from evals.executions.services import control, queue
 from evals.executions.services.launch import launch
@@ -176,7 +176,7 @@ def test_a_case_that_is_deleted_and_written_again_keeps_its_answers(editor, eval
     finished(BAD, eval_run, candidate)
     old = list(eval_run.eval_set.cases.all())
     cases.delete_cases(actor=editor, cases=old)
-    cases.save_cases(actor=editor, eval_set=eval_run.eval_set, cases=[each.value for each in old])
+    batches.save_cases(actor=editor, eval_set=eval_run.eval_set, cases=[each.value for each in old])
     finished(GOOD, eval_run, candidate)
     assert counts(candidate) == (10, 6, 0)
 
@@ -261,7 +261,7 @@ EASINGS = {
     "removed 8 cases ": lambda actor, run: bulk_actions.move_cases(
         actor=actor, eval_set=run.eval_set, cases=run.eval_set.cases.all(), target=elsewhere(run)
     ),
-    "removed 8 cases, added 1 case": lambda actor, run: cases.save_cases(
+    "removed 8 cases, added 1 case": lambda actor, run: batches.save_cases(
         actor=actor, eval_set=run.eval_set, cases=[written("Easy")], replace=True
     ),
     "added 1 case": lambda actor, run: cases.copy_case(actor=actor, test_case=first(run), name="2"),
