@@ -51,4 +51,7 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    from evalplatform_sdk.lib.garbage import fewer_collections
+
+    with fewer_collections():
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

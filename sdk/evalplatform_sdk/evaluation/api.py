@@ -24,6 +24,7 @@ from evalplatform_sdk.evaluation.waiting import Work, run_awaiting, run_blocking
 from evalplatform_sdk.files.baseline import baseline_lines, read_baseline, refuse_other_file
 from evalplatform_sdk.lib.atomic_write import save_file
 from evalplatform_sdk.lib.errors import Invalid, Refused
+from evalplatform_sdk.lib.garbage import fewer_collections
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
 from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.sides import Side
@@ -56,6 +57,7 @@ class _Job(NamedTuple, Generic[T]):
         return await asyncio.to_thread(self.conclude)  # It may wait for a server.
 
 
+@fewer_collections()
 def evaluate(
     agent: AgentLike, cases: CasesLike = None, *, progress: bool = True, **options: Unpack[Options]
 ) -> Report:

@@ -1,7 +1,6 @@
 """Waits for an execution's work, from sync or async code, and shows its progress."""
 
 import asyncio
-import gc
 import os
 import threading
 from collections.abc import Coroutine, Iterator
@@ -13,6 +12,7 @@ from typing import Any
 from evalplatform_sdk.evaluation.execution import Execution
 from evalplatform_sdk.evaluation.progress import ProgressBar
 from evalplatform_sdk.lib.errors import Refused
+from evalplatform_sdk.lib.garbage import fewer_collections
 from evalplatform_sdk.runtime.kinds.children import ending_with_us
 
 Work = Coroutine[Any, Any, None]
@@ -21,7 +21,6 @@ THREAD_NAME = "evalplatform-loop"
 REDRAW_SECONDS = 0.1
 # After Ctrl-C, for programs and connections to close. An agent may be blocking the loop.
 CLOSING_SECONDS = 5
-GC_THRESHOLD = 20_000
 
 
 def run_blocking(work: Work, execution: Execution, progress: bool) -> None:
@@ -70,24 +69,10 @@ async def run_awaiting(work: Work, execution: Execution, progress: bool) -> None
 def _while_running(execution: Execution, progress: bool) -> Iterator[ProgressBar]:
     with (
         ending_with_us() if execution.plan.suite.agent.runs_program else nullcontext(),
-        _fewer_collections(),
+        fewer_collections(),
         closing(ProgressBar(execution, shown=progress)) as bar,
     ):
         yield bar
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Results are many objects and no garbage. Walking them took a fifth of an instant run."""
-    before = gc.get_threshold()
-    if not 0 < before[0] < GC_THRESHOLD:
-        yield
-        return
-    gc.set_threshold(GC_THRESHOLD)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 @cache

@@ -42,7 +42,7 @@ class Suite(UserOptions):
     judge: Endpoint | str | None = None
     # Plays the user in the cases that have one. By default the judge does.
     user_model: Endpoint | str | None = None
-    probes: ProbeOptions = ProbeOptions()
+    probes: ProbeOptions = Field(default_factory=ProbeOptions)
     rights_mode: Literal["public", "private"] | None = None
     # What the user should know about how the files were read.
     warnings: list[str] = Field(default_factory=list)

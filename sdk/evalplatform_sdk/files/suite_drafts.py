@@ -36,6 +36,6 @@ class DraftingSuite(Value):
     agent_name: Name
     # None for recorded answers.
     agent: SuiteAgent | None = None
-    draft: SuiteDraft = SuiteDraft()
+    draft: SuiteDraft = Field(default_factory=SuiteDraft)
     judge: Endpoint | str | None = None
     rights_mode: Literal["public", "private"] | None = None

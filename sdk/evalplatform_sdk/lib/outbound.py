@@ -8,9 +8,10 @@ import codecs
 import json as jsonlib
 import socket
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from importlib import import_module
 from threading import Thread
 from typing import TYPE_CHECKING, Any, Self
@@ -136,15 +137,18 @@ class Stream:
         return self
 
     async def __anext__(self) -> bytes:
+        if chunk := await self._next_chunk():
+            return chunk
+        raise StopAsyncIteration
+
+    async def _next_chunk(self) -> bytes:
         content = self._reply.content
-        with _explained(self._request, sent=True):
+        with _Explained(self._request, sent=True):
             if content.is_eof():  # All of it has arrived, so no timer is needed.
                 chunk = content.read_nowait()
             else:
-                async with asyncio.timeout_at(self._deadline):
+                async with _until(self._deadline):
                     chunk = await content.readany()
-        if not chunk:
-            raise StopAsyncIteration
         # Counted as it is unpacked, so a small compressed body cannot pass the limit.
         self._size += len(chunk)
         if self._size > LIMITS.max_reply_bytes:
@@ -157,7 +161,10 @@ class Stream:
 
     async def read(self) -> Response:
         """The rest of the body, whole."""
-        content = b"".join([chunk async for chunk in self])
+        chunks = []
+        while chunk := await self._next_chunk():
+            chunks.append(chunk)
+        content = b"".join(chunks)
         response = Response(self.status, self.headers, content, _codec(self._reply.charset))
         if (proxy := self._request.proxy) and not self.ok:
             # A proxy's error page may quote the request.
@@ -214,17 +221,17 @@ class Client:
         deadline = None if timeout is None else asyncio.get_running_loop().time() + timeout
         for redirects in range(MAX_REDIRECTS + 1):
             if self.policy.proxy:
-                with _explained(request, sent=redirects > 0):
+                with _Explained(request, sent=redirects > 0):
                     request = await self._routed(request, self.policy.proxy, deadline)
-            with _explained(request, sent=redirects > 0):
-                async with asyncio.timeout_at(deadline):
+            with _Explained(request, sent=redirects > 0):
+                async with _until(deadline):
                     reply = await self._send(request)
             async with reply:
                 moved = reply.status in REDIRECTS and "Location" in reply.headers
                 if not (moved and follow_redirects):
                     yield Stream(reply, request, deadline)
                     return
-            with _explained(request, sent=True):
+            with _Explained(request, sent=True):
                 request = request.redirected(reply.status, reply.headers["Location"])
         raise OutboundError(f"{origin_of(url)} redirects too often.", sent=True)
 
@@ -286,6 +293,7 @@ class Client:
         return socket.socket(family, kind, protocol)
 
 
+@lru_cache(maxsize=16)
 def _codec(charset: str | None) -> str:
     """Python's name for a declared charset. Without one that it knows, text is UTF-8."""
     try:
@@ -295,17 +303,29 @@ def _codec(charset: str | None) -> str:
         return UTF_8
 
 
-@contextmanager
-def _explained(request: _Request, *, sent: bool) -> Iterator[None]:
-    import aiohttp
+def _until(deadline: float | None) -> AbstractAsyncContextManager[object]:
+    return nullcontext() if deadline is None else asyncio.timeout_at(deadline)
 
-    try:
-        yield
-    except (aiohttp.ClientError, OSError, ValueError) as cause:
-        error = _explain(cause, request)
-        error.sent = error.sent or sent
-        # The cause's own text may hold the whole address, with its key.
-        raise error from None
+
+class _Explained:
+    """Turns a fault within it into an `OutboundError`. A generator would slow every call."""
+
+    def __init__(self, request: _Request, *, sent: bool) -> None:
+        self._request, self._sent = request, sent
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, cause: BaseException | None, _trace: object) -> None:
+        if cause is None:
+            return
+        import aiohttp
+
+        if isinstance(cause, aiohttp.ClientError | OSError | ValueError):
+            error = _explain(cause, self._request)
+            error.sent = error.sent or self._sent
+            # The cause's own text may hold the whole address, with its key.
+            raise error from None
 
 
 def _explain(cause: Exception, request: _Request) -> OutboundError:
