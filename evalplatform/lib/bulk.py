@@ -6,7 +6,8 @@ than running a quick case does.
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from datetime import UTC
+from functools import cache, partial
 from itertools import repeat
 from operator import itemgetter
 from typing import Any
@@ -16,6 +17,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
+from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.storable import storable_text
 
 Row = Mapping[str, Any]
@@ -23,7 +25,8 @@ Row = Mapping[str, Any]
 
 def ascending_ids(count: int) -> Iterator[UUID]:
     """Random ids in order. In any other order, each insert would rewrite a page of each index."""
-    for drawn in sorted(os.urandom(16) for _ in range(count)):
+    random = os.urandom(16 * count)
+    for drawn in sorted(random[start : start + 16] for start in range(0, len(random), 16)):
         yield UUID(bytes=drawn, version=4)
 
 
@@ -52,8 +55,7 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -
                 for row in values:
                     copy.write_row(row)
         else:
-            slots = ", ".join(["%s"] * len(names))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({slots})", values)
+            cursor.executemany(f"INSERT INTO {target} VALUES ({_slots(names)})", values)
 
 
 def update_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -> None:
@@ -66,11 +68,33 @@ def update_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -
     quote = connection.ops.quote_name
     own = [name for name in rows[0] if name != "id"]
     changes = ", ".join(f"{quote(fields[name].column)} = %s" for name in [*shared, *own])
-    sql = f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id = %s"
+    sql = f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id"
+    values = _values(connection, fields, shared, [*own, "id"], rows)
     with connection.cursor() as cursor:
-        cursor.executemany(sql, _values(connection, fields, shared, [*own, "id"], rows))
+        if own:
+            cursor.executemany(f"{sql} = %s", values)
+            return
+        for batch in batches(row[-1] for row in values):
+            cursor.execute(f"{sql} IN ({_slots(batch)})", [*values[0][:-1], *batch])
 
 
+def add_to_row(model: type[models.Model], where: Row, **amounts: float) -> bool:
+    """Add to the numbers of the row that has the values in `where`. False if there is none."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    fields, quote = _fields(model), connection.ops.quote_name
+    sums = ", ".join("{0} = {0} + %s".format(quote(fields[name].column)) for name in amounts)
+    match = " AND ".join(f"{quote(fields[name].column)} = %s" for name in where)
+    [params] = _values(connection, fields, amounts, list(where), [where])
+    with connection.cursor() as cursor:
+        cursor.execute(f"UPDATE {quote(model._meta.db_table)} SET {sums} WHERE {match}", params)
+        return bool(cursor.rowcount)
+
+
+def _slots(values: Sequence[object]) -> str:
+    return ", ".join(["%s"] * len(values))
+
+
+@cache
 def _fields(model: type[models.Model]) -> dict[str, Any]:
     return {field.attname: field for field in model._meta.concrete_fields}
 
@@ -104,11 +128,16 @@ def _adapter(field: Any, connection: BaseDatabaseWrapper) -> Callable[[Any], Any
             return prepare
         return lambda value: value.hex if type(value) is UUID else prepare(value)
     if isinstance(field, models.JSONField) and field.encoder and connection.vendor == "sqlite":
-        return field.encoder().encode
+        encode = field.encoder().encode
+        return lambda value: "[]" if value == [] else encode(value)
     if isinstance(field, models.IntegerField):
         return int
     if isinstance(field, models.DateTimeField):
-        return connection.ops.adapt_datetimefield_value
+        adapt = connection.ops.adapt_datetimefield_value
+        if connection.vendor != "sqlite":
+            return adapt
+        # SQLite holds UTC, and leaves the offset out.
+        return lambda time: str(time).removesuffix("+00:00") if time.tzinfo is UTC else adapt(time)
     if isinstance(field, models.CharField | models.TextField):
         return lambda v: storable_text(v) if type(v) is str else field.get_prep_value(v)
     if isinstance(field, models.FloatField):

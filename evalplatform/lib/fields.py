@@ -9,14 +9,15 @@ from django.db import models
 
 from evalplatform_sdk.lib.storable import storable, storable_text
 
-MAYBE_UNSTORABLE = re.compile(r"\\u(?:0000|d[89a-f])|NaN|Infinity")
+UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|d[89a-f])")
 
 
 class StorableEncoder(DjangoJSONEncoder):
     def encode(self, o: Any) -> str:
         text = json.JSONEncoder.encode(self, o)
         # Walking a value costs more than encoding it, and few values need it.
-        return super().encode(storable(o)) if MAYBE_UNSTORABLE.search(text) else text
+        may_need_it = "NaN" in text or "Infinity" in text or UNSTORABLE_ESCAPE.search(text)
+        return super().encode(storable(o)) if may_need_it else text
 
 
 class JsonField(models.JSONField):

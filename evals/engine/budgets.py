@@ -1,13 +1,15 @@
 """What an execution or a task has spent, and what it still may."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Sum
+from django.db.models import Sum
 
 from agents.models.transcripts import MAX_COUNT
 from evalplatform.accounts.models import Project
+from evalplatform.lib.bulk import add_to_row
 from evalplatform_sdk.lib.text import dollars
 from evalplatform_sdk.runtime.messages import Usage
 from evals.models import Execution, MonthlySpend
@@ -48,10 +50,10 @@ def charge(record: Execution | Task, spend: Spend) -> None:
 
 def charge_month(project_id: UUID, spend: Spend) -> None:
     month: dict[str, Any] = {"project_id": project_id, "month": this_month()}
-    more = {"cost": F("cost") + (spend.cost or 0), "tokens": F("tokens") + spend.tokens}
-    if not MonthlySpend.objects.filter(**month).update(**more):
+    add = partial(add_to_row, MonthlySpend, month, cost=spend.cost or 0, tokens=spend.tokens)
+    if not add():
         MonthlySpend.objects.get_or_create(**month)
-        MonthlySpend.objects.filter(**month).update(**more)
+        add()
 
 
 def budget_status(record: Execution | Task, project: Project | None = None) -> BudgetStatus:

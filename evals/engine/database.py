@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
-from django.db import connections
+from django.db import connection, connections
 
 from evalplatform.lib.dispatch import stopping
 from evalplatform.lib.storage import DiskFull, is_disk_full, is_outage
@@ -19,6 +19,13 @@ T = TypeVar("T")
 LONGEST_WAIT = 0.5
 
 
+def _keep_savepoints_in_memory() -> None:
+    """SQLite would write a file for each batch. Elsewhere, a savepoint may not fit in memory."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA temp_store = MEMORY")
+
+
 class DatabaseThread:
     def __init__(self, *, waits_for_room: bool) -> None:
         """A server waits for room on a full disk, keeping what is unsaved. A command stops."""
@@ -26,6 +33,7 @@ class DatabaseThread:
         self._executor = ThreadPoolExecutor(1, thread_name_prefix="orm")
 
     def __enter__(self) -> Self:
+        self._executor.submit(_keep_savepoints_in_memory)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from agents.models import RecordedAnswer
 from evalplatform.lib.batches import BATCH_SIZE, batches
+from evalplatform.lib.bulk import update_rows
 from evalplatform.lib.frozen import give_way_if_frozen
 from evalplatform.lib.prepared import Prepared
 from evalplatform_sdk.runtime.messages import Run
@@ -95,7 +96,7 @@ class ResultStore(Store[Execution, LeasedResult]):
             )
             for pk, repeat, tries, key, content, saved in rows
         ]
-        JobResult.objects.filter(pk__in=[work.id for work in works]).update(lease_id=self._lease_id)
+        update_rows(JobResult, [{"id": work.id} for work in works], lease_id=self._lease_id)
         unanswered = [work for work in works if work.run is None]
         if self._plan.answers == "reference":
             for work in unanswered:

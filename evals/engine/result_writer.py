@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
 from agents.models import Transcript
 from agents.services.files import attach_to_transcripts
-from evalplatform.lib.bulk import insert_rows, update_rows
+from evalplatform.lib.bulk import ascending_ids, insert_rows, update_rows
 from evalplatform.lib.storage import is_outage
 from evalplatform_sdk.runtime.messages import Failure, files_of
 from evalplatform_sdk.scoring.results import CaseScore
@@ -117,11 +117,11 @@ def _save_transcripts(
     execution: Execution, held: dict[UUID, UUID | None], works: list[LeasedResult]
 ) -> None:
     rows, files, now = {}, {}, timezone.now()
-    for work in works:
+    for work, pk in zip(works, ascending_ids(len(works)), strict=True):
         if work.run:
             times = {"created_at": work.started_at, "finished_at": work.finished_at or now}
-            rows[work.id] = {"id": uuid4(), **times, **Transcript.columns(work.run)}
-            files[rows[work.id]["id"]] = files_of(work.run.messages)
+            rows[work.id] = {"id": pk, **times, **Transcript.columns(work.run)}
+            files[pk] = files_of(work.run.messages)
     insert_rows(
         Transcript,
         list(rows.values()),

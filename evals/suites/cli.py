@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
+from django.conf import settings
 from django.db import transaction
 
 from evalplatform.accounts.services.projects import ensure_owner
@@ -153,7 +154,7 @@ def _launch_here(
     stop_margin: float | None,
     only: Sequence[str],
 ) -> tuple[Stored, Side | None]:
-    if suite.agent.endpoint:
+    if suite.agent.endpoint and settings.EMBEDDED:  # On a team server, workers make the calls.
         preload()
     actor, project = ensure_owner()
     # A baseline that is no use undoes the launch, before any model is paid.

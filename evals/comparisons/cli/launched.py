@@ -12,7 +12,7 @@ from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Why
 from evalplatform_sdk.stats.sides import Side
 from evalplatform_sdk.stats.verdict import FailedResult
-from evals.comparisons.services import changes, comparisons
+from evals.comparisons.services import comparisons
 from evals.executions.cli.executions import figures_of, first_shortfalls
 from evals.models import Execution, JobResult
 
@@ -72,7 +72,9 @@ class Stored:
         return first_shortfalls(self._execution)
 
     def reasons(self, keys: Sequence[str]) -> dict[str, Why]:
-        return changes.failure_reasons(actor=self._actor, execution=self._execution, keys=keys)
+        from evals.comparisons.services.changes import failure_reasons
+
+        return failure_reasons(actor=self._actor, execution=self._execution, keys=keys)
 
     def junit(self, **additions: Any) -> Download:
         from evals.executions.services.exports import junit_download

@@ -52,8 +52,10 @@ def start(
 
 
 def _earlier(actor: User, project: Project, key: str, asked: str) -> Execution | None:
+    if not key:
+        return None
     own = Execution.objects.visible_to(actor).filter(project=project, created_by=actor)
-    earlier = own.filter(idempotency_key=key).first() if key else None
+    earlier = own.filter(idempotency_key=key).first()
     if earlier and earlier.request_digest != asked:
         raise Conflict("This idempotency key was already used for a different launch.")
     return earlier

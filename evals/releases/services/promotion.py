@@ -14,7 +14,6 @@ from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import assign
 from evalplatform_sdk.lib.errors import Conflict, Invalid, Refused
 from evalplatform_sdk.stats.paired import check_margin
-from evals.comparisons.services.checks import start_check
 from evals.executions.services.launch import launch
 from evals.executions.services.reruns import rescore
 from evals.models import EvalRun, Execution, PromotionRule
@@ -151,6 +150,9 @@ def run_missing(
 
     A check is given as the execution of its first runs.
     """
+    # Imported here, since every new revision loads this module.
+    from evals.comparisons.services.checks import start_check
+
     require_editable(actor, revision)
     require_evals(actor, revision.project)
     launched: list[Execution] = []

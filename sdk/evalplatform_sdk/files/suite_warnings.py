@@ -28,7 +28,8 @@ def find_warnings(suite: Suite) -> Iterator[str]:
                     + nearest(name, prompts.NAMES)
                 )
     asked = () if suite.answers else (case for case in suite.cases if not case.user)
-    if closed := [c.key for c in asked if not plan_turns(Task(c.messages, c.reference))]:
+    unusual = (case for case in asked if case.messages[-1].role != "user")
+    if closed := [c.key for c in unusual if not plan_turns(Task(c.messages, c.reference))]:
         yield (
             f"No user message is left for the agent to answer in {listed(closed)}, which is an "
             "error. End each with one, or score the answers as they are with `kind: recorded`."

@@ -63,6 +63,35 @@ class _Refused(Exception):
         self.wait = wait
 
 
+class _Watch:
+    """Sets off `timeout` once a call has been silent far longer than the model ever was."""
+
+    def __init__(self, client: "ModelClient", patience: float, stream: ModelStream | None) -> None:
+        self.timeout = asyncio.timeout(None)
+        self._client, self._patience, self._stream = client, patience, stream
+        self._loop = asyncio.get_running_loop()
+        self._started, self._has_deadline = self._loop.time(), allowance() is not None
+        first = patience if self._has_deadline else min(patience, LONGEST_CALL)
+        self._timer = self._loop.call_later(first, self._check)
+
+    @property
+    def waited(self) -> float:
+        return self._loop.time() - self._started
+
+    def stop(self) -> None:
+        self._timer.cancel()
+
+    def _check(self) -> None:
+        silent = waited = self.waited
+        if self._stream:
+            silent = min(waited, self._loop.time() - self._stream.last_event_at)
+        is_too_long = not self._has_deadline and waited >= LONGEST_CALL
+        if is_too_long or 0 < self._client.slowest < silent / 4:
+            self.timeout.reschedule(0)
+        else:
+            self._timer = self._loop.call_later(self._patience / 4, self._check)
+
+
 def _is_cut_in_call(reply: Reply, params: Json) -> bool:
     """Some servers give `tool_calls` as the reason for any reply with a call, however it ended."""
     calls, limit = reply.message.tool_calls, params.get(limit_in(params))
@@ -106,7 +135,8 @@ class ModelClient:
         base, mark, query = model.base_url.partition("?")
         base = base.rstrip("/").removesuffix(FORMATS[model.api].PATH)
         self._url = f"{base}{self._format.PATH}{mark}{query}"
-        self._slowest = 0.0
+        # The seconds of its slowest good reply.
+        self.slowest = 0.0
         self._refused_since: float | None = None
 
     async def complete(
@@ -260,23 +290,10 @@ class ModelClient:
         stream: ModelStream | None,
     ) -> Response:
         """Send once. A call is given up early only if the model is known to be much faster."""
-        loop = asyncio.get_running_loop()
-        started, limit = loop.time(), allowance()
-        timer: asyncio.TimerHandle
-
-        def check() -> None:
-            nonlocal timer
-            waited = loop.time() - started
-            silent = min(waited, loop.time() - stream.last_event_at) if stream else waited
-            if 0 < self._slowest < silent / 4 or (limit is None and waited >= LONGEST_CALL):
-                timeout.reschedule(0)
-            else:
-                timer = loop.call_later(patience / 4, check)
-
-        timer = loop.call_later(patience if limit else min(patience, LONGEST_CALL), check)
+        watch = _Watch(self, patience, stream)
         try:
             async with (
-                asyncio.timeout(None) as timeout,
+                watch.timeout,
                 self._http.stream(
                     "POST",
                     url,
@@ -299,9 +316,9 @@ class ModelClient:
                 raise Halt(str(failed)) from None
             raise (_TryAgain(failed) if error.transient else failed) from None
         finally:
-            timer.cancel()
+            watch.stop()
         if response.ok:
-            self._slowest = max(self._slowest, loop.time() - started)
+            self.slowest = max(self.slowest, watch.waited)
         return response
 
     def _read(self, response: Response, credentials: Credentials) -> Reply:

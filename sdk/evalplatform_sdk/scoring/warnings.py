@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.runtime.formats import pair_calls
 from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.runtime.tool_replies import read_replies
-from evalplatform_sdk.scoring.function_set import Entry
 from evalplatform_sdk.scoring.plain import PlainFunction
 from evalplatform_sdk.scoring.protocol import Sample
 from evalplatform_sdk.scoring.results import CaseScore
+
+if TYPE_CHECKING:  # The models import this module, and need no function.
+    from evalplatform_sdk.scoring.function_set import Entry
 
 # What `formats.content_text` leaves of a part that is not text, or a part that it kept as JSON.
 MEDIA = re.compile(
@@ -90,7 +92,7 @@ KINDS = {
 
 
 def find_warnings(
-    sample: Sample, entries: Sequence[Entry], score: CaseScore, agent: AgentSpec | None
+    sample: Sample, entries: Sequence["Entry"], score: CaseScore, agent: AgentSpec | None
 ) -> list[str]:
     simulation = sample.run.simulation
     found = {
@@ -181,20 +183,20 @@ def _has_placeholder(sample: Sample, agent: AgentSpec | None) -> bool:
     return any(owner == "metadata" or name in known for owner, name in found)
 
 
-def _tools_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
+def _tools_unchecked(sample: Sample, entries: Sequence["Entry"]) -> bool:
     # A case that was made from a transcript lists its calls unasked.
     if not sample.case.expected_tools or sample.case.reference:
         return False
     return not any(_may_check(entry, "tool_calls", "tool_calls") for entry in entries)
 
 
-def _state_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
+def _state_unchecked(sample: Sample, entries: Sequence["Entry"]) -> bool:
     if sample.case.expected_state is None:
         return False
     return not any(_may_check(entry, "final_state") for entry in entries)
 
 
-def _retrieval_unchecked(sample: Sample, entries: Sequence[Entry]) -> bool:
+def _retrieval_unchecked(sample: Sample, entries: Sequence["Entry"]) -> bool:
     if not sample.case.relevant:
         return False
     return not any(_may_check(entry, "retrieval") for entry in entries)
@@ -214,14 +216,14 @@ def _replies_unused(sample: Sample, agent: AgentSpec | None) -> bool:
     return not (used and all(used))
 
 
-def _may_check(entry: Entry, function_id: str, *arguments: str) -> bool:
+def _may_check(entry: "Entry", function_id: str, *arguments: str) -> bool:
     if isinstance(entry.function, PlainFunction):
         return bool(entry.function.wanted.keys() & {*arguments, "sample"})
     # A webhook or a plugin may.
     return entry.id == function_id or (entry.function.calls_out and not entry.function.llm)
 
 
-def _looks_unscaled(entries: Sequence[Entry], score: CaseScore) -> bool:
+def _looks_unscaled(entries: Sequence["Entry"], score: CaseScore) -> bool:
     undeclared = {
         entry.id
         for entry in entries
