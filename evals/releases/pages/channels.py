@@ -67,7 +67,10 @@ class ChannelForm(EditForm):
 def channel_list(request: PageRequest) -> HttpResponse:
     latest = Delivery.objects.filter(channel=OuterRef("pk")).order_by("-created_at")
     listed = SHOWN.visible_to(request.user).filter(project=request.project)
-    listed = listed.annotate(last_state=Subquery(latest.values("state")[:1])).order_by("created_at")
+    listed = listed.annotate(
+        last_state=Subquery(latest.values("state")[:1]),
+        last_failures=Subquery(latest.values("failures")[:1]),
+    ).order_by("created_at")
     context = {"page": paginate(request, listed), "sends_mail": bool(settings.EMAIL_HOST)}
     return render(request, "releases/channels/list.html", context)
 

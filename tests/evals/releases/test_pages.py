@@ -40,6 +40,16 @@ def test_editing_a_channel_keeps_the_address_that_it_does_not_show(editor, recei
     assert (channel.name, channel.address.reveal().api_key) == ("Theirs", url)
 
 
+def test_a_delivery_that_waits_after_a_failure_is_shown_as_retrying(editor, project, receiver):
+    create_channel(actor=editor, project=project, name="Ours", kind="slack", url=receiver.url)
+    channel, client = Channel.objects.get(), signed_in(editor)
+    send_test(actor=editor, channel=channel)
+    for failures, shown in enumerate(["Sending", "Retrying"]):
+        channel.deliveries.update(failures=failures)
+        for path in ("/settings/notifications", channel.get_absolute_url()):
+            assert shown in words(client.get(path))
+
+
 def test_more_rows_cost_no_more_queries(editor, project, eval_run, receiver):
     own, agent = {"actor": editor, "project": project}, eval_run.agent
 
