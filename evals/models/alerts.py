@@ -75,7 +75,7 @@ class Alert(Record):
             if self.release and self.release.previous:
                 new, last = self.release.revision.number, self.release.previous.number
                 return f"Revision {new} passed {now}, against {before} for revision {last}."
-            return f"The pass rate fell to {now}, from {before}."
+            return f"The rate fell to {now}, from {before}."
         if self.kind == self.Kind.SILENCE:
             usual = f" Those hours usually bring {self.count:,}." if self.count else ""
             since = f"{self.began_at:%Y-%m-%d %H:%M} UTC"

@@ -77,7 +77,7 @@ def test_a_drop_is_told_once_with_its_cause_and_so_is_its_end(api, monitor, say,
     assert dropped["data"]["title"].startswith("The pass rate dropped: [at]all")
     title = 'contains: The answer does not contain "please"'
     assert dropped["data"]["causes"] == [{"title": title, "count": 15, "new": True}]
-    assert dropped["data"]["text"].startswith("The pass rate fell to ")
+    assert dropped["data"]["text"].startswith("The rate fell to ")
     assert f"New cause of 15 failures: {title}" in dropped["data"]["text"]
     [alert] = api.get(f"monitor/{monitor.pk}/alert?open=true")["results"]
     assert (alert["passes"], alert["reference_passes"], alert["reference_count"]) == (0, 60, 60)
