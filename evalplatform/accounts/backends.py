@@ -2,12 +2,18 @@ from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services import attempts
+from evalplatform.lib.prepared import rows_of
 
 THROTTLED = "throttled"
+
+
+def _active_user(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk, is_active=True)
 
 
 class PasswordBackend(ModelBackend):
@@ -30,3 +36,6 @@ class PasswordBackend(ModelBackend):
             return None
         attempts.forgive(attempt)
         return user
+
+    def get_user(self, user_id: int) -> User | None:
+        return next(iter(rows_of(_active_user, pk=user_id)), None)

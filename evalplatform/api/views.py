@@ -14,9 +14,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
-from evalplatform.accounts.models import Project, RoleName, User
+from evalplatform.accounts.models import Project, RoleName, User, rows_for
 from evalplatform.accounts.services.access import (
+    Records,
     find,
+    find_visible,
     require_editable,
     require_evals,
     require_role,
@@ -101,6 +103,10 @@ class ApiViewSet(viewsets.GenericViewSet[Any]):
         return Response(output(record, context=self.get_serializer_context()).data, status)
 
 
+def _project(actor: User, organization: UUID, pk: UUID) -> models.QuerySet[Project]:
+    return Project.objects.visible_to(actor).filter(organization=organization, pk=pk)
+
+
 class ProjectViewSet(ApiViewSet):
     """For routes under a project. `queryset` is narrowed to what the actor may see there."""
 
@@ -118,8 +124,8 @@ class ProjectViewSet(ApiViewSet):
     parent: Any
 
     def check_access(self) -> None:
-        projects = Project.objects.visible_to(self.actor).filter(organization=self.kwargs["org_id"])
-        project = projects.filter(pk=self.kwargs["project_id"]).first()
+        ids = {"organization": self.kwargs["org_id"], "pk": self.kwargs["project_id"]}
+        project = next(iter(rows_for(self.actor, _project, **ids)), None)
         if project is None:
             raise Forbidden("You are not a member of this project, or there is no such project.")
         self.project = project
@@ -127,16 +133,17 @@ class ProjectViewSet(ApiViewSet):
         needs_evals = self.needs_evals or getattr(self.queryset, "needs_entitlement", False)
         (require_evals if needs_evals else require_role)(self.actor, project, role)
         if self.parent_model:
-            self.parent = self._from_path(self.visible(self.parent_model), self.parent_kwarg)
+            parent = self.lookup(self.parent_model, self.kwargs[self.parent_kwarg])
+            self.parent = self.checked(parent)
 
     def visible(self, records: Any) -> Any:
         """Those of a model or queryset that the actor may see in this project."""
         records = records.all() if isinstance(records, models.QuerySet) else records.objects.all()
         return records.visible_to(self.actor).filter(**{records.project_path: self.project})
 
-    def lookup(self, model: type[M], pk: UUID | None) -> M:
+    def lookup(self, model: Records[M], pk: UUID | None) -> M:
         """A record that the body or the query names, or 404."""
-        return find(self.visible(model), pk)
+        return find_visible(self.actor, model, pk, self.project)
 
     def lookup_optional(self, model: type[M], pk: UUID | None) -> M | None:
         return self.lookup(model, pk) if pk else None
@@ -155,11 +162,10 @@ class ProjectViewSet(ApiViewSet):
         return records
 
     def get_object(self) -> Any:
-        return self._from_path(self.get_queryset(), self.lookup_url_kwarg)
+        return self.checked(find(self.get_queryset(), self.kwargs[self.lookup_url_kwarg]))
 
-    def _from_path(self, records: Any, parameter: str) -> Any:
-        record = find(records, self.kwargs[parameter])
-        # The service checks too, but a 403 must come before any fault of the body.
+    def checked(self, record: M) -> M:
+        """The service checks too, but a 403 must come before any fault of the body."""
         if self.writes and self.action not in self.roles:
             require_editable(self.actor, record)
         return record

@@ -9,6 +9,7 @@ AUTHENTICATION_BACKENDS = [
     "evalplatform.accounts.backends.PasswordBackend",
     "guardian.backends.ObjectPermissionBackend",
 ]
+SESSION_ENGINE = "evalplatform.accounts.sessions"
 ANONYMOUS_USER_NAME = None
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"

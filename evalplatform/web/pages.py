@@ -13,10 +13,12 @@ from django.urls import reverse
 from django.utils.cache import patch_cache_control, patch_vary_headers
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from evalplatform.accounts.models import Project, RoleName, User
+from evalplatform.accounts.models import Project, RoleName, User, rows_for
 from evalplatform.accounts.services.access import (
+    Records,
+    all_of,
     expect_unchanged,
-    find,
+    find_visible,
     require_editable,
     require_evals,
     require_role,
@@ -70,12 +72,15 @@ def enter(request: HttpRequest) -> PageRequest:
     entered = cast(PageRequest, request)
     if not hasattr(entered, "projects"):
         entered.user = entered.user.remember_roles(grants=request.method == "GET")
-        visible = Project.objects.visible_to(entered.user).select_related("organization")
-        entered.projects = list(visible.order_by("created_at"))
+        entered.projects = rows_for(entered.user, _projects)
         if entered.projects:
             chosen = request.session.get(PROJECT_KEY)
             entered.project = _project_with_id(entered, chosen) or entered.projects[0]
     return entered
+
+
+def _projects(actor: User) -> models.QuerySet[Project]:
+    return Project.objects.visible_to(actor).select_related("organization").order_by("created_at")
 
 
 def choose_project(request: PageRequest, project_id: UUID | str) -> None:
@@ -91,20 +96,19 @@ def choose_project(request: PageRequest, project_id: UUID | str) -> None:
 
 def open_record(
     request: PageRequest,
-    of: type[M] | models.QuerySet[M],
+    of: Records[M],
     pk: UUID | str,
     *,
     to_change: bool = False,
 ) -> M:
     """Find a visible record and move to its project, so that a pasted link opens in that one."""
-    records: Any = of if isinstance(of, models.QuerySet) else of._default_manager.all()
     try:
-        record: M = find(records.visible_to(request.user), pk)
+        record: M = find_visible(request.user, of, pk)
     except NotFound:
-        if getattr(records, "needs_entitlement", False):
+        if getattr(all_of(of), "needs_entitlement", False):
             require_evals(request.user, request.project)
         raise
-    *parents, last = getattr(records, "project_path", "project").split("__")
+    *parents, last = getattr(all_of(type(record)), "project_path", "project").split("__")
     holder: Any = record
     for parent in parents:
         holder = getattr(holder, parent)

@@ -1,4 +1,5 @@
 from typing import TYPE_CHECKING, Self
+from uuid import UUID
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
@@ -33,7 +34,7 @@ class CheckQuerySet(ScopedQuerySet["Check"]):
     def unfinished(self) -> Self:
         return self.filter(finished_at=None)
 
-    def involving(self, execution: Execution) -> Self:
+    def involving(self, execution: Execution | UUID) -> Self:
         reruns = CheckRerun.objects.filter(execution=execution)
         return self.filter(Q(candidate=execution) | Q(pk__in=reruns.values("parent")))
 

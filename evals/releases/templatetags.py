@@ -1,13 +1,15 @@
 """Lets any page show an agent's rule, its schedules, and how a revision stands."""
 
 from datetime import datetime
+from uuid import UUID
 
 from django import template
+from django.db.models import QuerySet
 from django.template.context import Context
 from django.utils.dateparse import parse_datetime
 
 from agents.models import Agent, Revision
-from evalplatform.accounts.models import User
+from evalplatform.accounts.models import User, rows_for
 from evalplatform_sdk.lib.values import Json
 from evals.comparisons.services.checks import latest_check
 from evals.models import Check, EvalRun, Execution, Schedule, Tick
@@ -89,6 +91,10 @@ def schedules_of(context: Context, subject: Agent | EvalRun) -> Json:
 @register.inclusion_tag("releases/schedules/broken.html", takes_context=True)
 def broken_schedules(context: Context) -> Json:
     request = context["request"]
-    listed = Schedule.objects.visible_to(request.user).filter(project=request.project)
+    return {"schedules": rows_for(request.user, _broken, project=request.project.pk)}
+
+
+def _broken(actor: User, project: UUID) -> QuerySet[Schedule]:
+    listed = Schedule.objects.visible_to(actor).filter(project=project)
     broken = listed.exclude(problem="").exclude(state=Schedule.State.PAUSED)
-    return {"schedules": broken.select_related("eval_run", "agent")[:MOST_LISTED]}
+    return broken.select_related("eval_run", "agent")[:MOST_LISTED]

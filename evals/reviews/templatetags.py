@@ -5,7 +5,7 @@ from typing import Any
 from django import template
 from django.template import RequestContext
 
-from evalplatform.accounts.models import RoleName
+from evalplatform.accounts.models import RoleName, rows_for
 from evals.models import Execution, JobResult
 from evals.reviews.pages.forms import ReviewForm
 from evals.reviews.services.backlog import backlog
@@ -18,7 +18,7 @@ register = template.Library()
 
 @register.inclusion_tag("reviews/panel.html", takes_context=True)
 def review_panel(context: RequestContext, result: JobResult) -> dict[str, Any]:
-    reviews = reviews_of(context["request"].user, result)
+    reviews = rows_for(context["request"].user, reviews_of, result=result.pk)
     return {
         "result": result,
         "reviews": [(r, bool(r.correction) and is_applied(result.case, r)) for r in reviews],

@@ -1,3 +1,4 @@
+from evalplatform.accounts.models.asking import Listing, rows_for
 from evalplatform.accounts.models.audit import AuditEvent
 from evalplatform.accounts.models.credentials import ApiToken, Attempt, Invitation, SignInLink
 from evalplatform.accounts.models.identities import Identity, OidcClient
@@ -15,6 +16,7 @@ __all__ = [
     "AuditEvent",
     "Identity",
     "Invitation",
+    "Listing",
     "Membership",
     "OidcClient",
     "Organization",
@@ -30,4 +32,5 @@ __all__ = [
     "Team",
     "User",
     "ids_under",
+    "rows_for",
 ]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.apps import apps
-from django.db.models import F, QuerySet, Value
+from django.db.models import F, Q, QuerySet, Value
 
 from evalplatform.lib.prepared import rows_of
 
@@ -22,34 +22,38 @@ class Grant(NamedTuple):
 
 def read_grants(user_id: int) -> frozenset[Grant] | None:
     """The user's own, and those of their roles and teams. None if there are too many."""
-    modes = dict(rows_of(_groups, user_id))
-    rows = rows_of(_grants, user_id, frozenset(modes), MOST_GRANTS + 1)
+    rows = rows_of(_grants, MOST_GRANTS + 1, user_id=user_id)
     if len(rows) > MOST_GRANTS:
         return None
     return frozenset(
-        Grant(model, pk, modes.get(group, "users"), codename.startswith("change_"))
-        for model, pk, group, codename in rows
+        Grant(model, pk, mode, codename.startswith("change_")) for model, pk, mode, codename in rows
     )
 
 
-def _groups(user_id: int) -> QuerySet[Any, Any]:
-    roles = apps.get_model("accounts.Role").objects.filter(
-        project__memberships__user=user_id, project__memberships__role=F("name")
+def holders(user_id: int) -> list[tuple[str, str, Q]]:
+    """For each mode, the table of its grants and which of those are the user's."""
+    in_role = Q(
+        group__role__project__memberships__user=user_id,
+        group__role__project__memberships__role=F("group__role__name"),
     )
-    teams = apps.get_model("accounts.Team").objects.filter(members=user_id)
-    of_roles: QuerySet[Any, Any] = roles.values_list("group", Value("roles"))
-    return of_roles.union(teams.values_list("group", Value("teams")), all=True)
+    # Joins, and the deepest terms first: see `ScopedQuerySet`.
+    return [
+        ("roles", "group_grants", in_role),
+        ("teams", "group_grants", Q(group__team__members=user_id)),
+        ("users", "user_grants", Q(user=user_id)),
+    ]
 
 
-def _grants(user_id: int, groups: frozenset[int], limit: int) -> QuerySet[Any, Any]:
-    def held(model: Any, table: str, group: Any, **holder: Any) -> QuerySet[Any, Any]:
-        grants: QuerySet[Any] = model._meta.get_field(table).related_model.objects.filter(**holder)
-        label = Value(model._meta.label)
-        return grants.values_list(label, "content_object", group, "permission__codename")
+def grants_in(model: Any, table: str) -> QuerySet[Any]:
+    grants: QuerySet[Any] = model._meta.get_field(table).related_model.objects.all()
+    return grants
+
+
+def _grants(limit: int, user_id: int) -> QuerySet[Any, Any]:
+    def held(model: Any, mode: str, table: str, holder: Q) -> QuerySet[Any, Any]:
+        columns = Value(model._meta.label), "content_object", Value(mode), "permission__codename"
+        return grants_in(model, table).filter(holder).values_list(*columns)
 
     shared = [model for model in apps.get_models() if hasattr(model, "user_grants")]
-    first, *others = (
-        *(held(model, "user_grants", Value(0), user=user_id) for model in shared),
-        *(held(model, "group_grants", "group", group__in=groups) for model in shared),
-    )
+    first, *others = (held(model, *each) for model in shared for each in holders(user_id))
     return first.union(*others, all=True)[:limit]

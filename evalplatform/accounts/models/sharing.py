@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import F, Q
+from django.db.models import Q
 
+from evalplatform.accounts.models.grants import grants_in, holders
 from evalplatform.accounts.models.scoping import M, ProjectRecord, ScopedQuerySet
 from evalplatform.accounts.models.tenancy import Project
 from evalplatform.accounts.models.users import User
@@ -63,19 +64,10 @@ def _joined_grants(model: Any, user_id: int, *, writing: bool) -> Q:
     rights = Q(permission__codename__startswith="change_") if writing else Q()
 
     def granted(mode: str, table: str, holder: Q) -> Q:
-        grants = model._meta.get_field(table).related_model._default_manager
-        return Q(rights_mode=mode, pk__in=grants.filter(holder, rights).values("content_object"))
+        grants = grants_in(model, table).filter(holder, rights)
+        return Q(rights_mode=mode, pk__in=grants.values("content_object"))
 
-    # Joins, and the deepest terms first: see `ScopedQuerySet`.
-    in_role = Q(
-        group__role__project__memberships__user=user_id,
-        group__role__project__memberships__role=F("group__role__name"),
-    )
-    return (
-        granted(RightsMode.ROLES, "group_grants", in_role)
-        | granted(RightsMode.TEAMS, "group_grants", Q(group__team__members=user_id))
-        | granted(RightsMode.USERS, "user_grants", Q(user=user_id))
-    )
+    return Q(*(granted(*each) for each in holders(user_id)), _connector=Q.OR)
 
 
 class Shared(ProjectRecord):

@@ -22,7 +22,7 @@ class _Remembering(threading.local):
 _remembering = _Remembering()
 
 
-def _roles(user_id: int, is_superuser: bool, only: UUID | None) -> models.QuerySet[Any, Any]:
+def _roles(is_superuser: bool, user_id: int, only: UUID | None) -> models.QuerySet[Any, Any]:
     projects: models.QuerySet[Any] = apps.get_model("accounts", "Project").objects.order_by()
     if only:
         projects = projects.filter(pk=only)
@@ -78,7 +78,7 @@ class User(AbstractUser):
     def _read_roles(self) -> ProjectRoles:
         if not self.is_active:
             return ProjectRoles()
-        rows = rows_of(_roles, self.pk, self.is_superuser, self.token_project_id)
+        rows = rows_of(_roles, self.is_superuser, user_id=self.pk, only=self.token_project_id)
         return ProjectRoles(
             by_project={pk: role for pk, role, _ in rows},
             entitled=frozenset(pk for pk, _, entitled in rows if entitled),

@@ -1,17 +1,19 @@
 """The checks that services make before they act."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from evalplatform.accounts.models import Project, RoleName, User
+from evalplatform.accounts.models import Project, RoleName, User, rows_for
 from evalplatform.lib.batches import batches
 from evalplatform_sdk.lib.errors import Conflict, EntitlementRequired, Forbidden, NotFound
 
 M = TypeVar("M", bound=models.Model)
+# A model, or a module's function that says what to read with its records, gets a prepared query.
+Records = type[M] | Callable[[], models.QuerySet[M]] | models.QuerySet[M]
 
 
 def require_role(actor: User, project: Project, role: str) -> None:
@@ -36,6 +38,50 @@ def find(records: models.QuerySet[M], pk: UUID | str | int | None) -> M:
         return records.get(pk=pk)
     except (records.model.DoesNotExist, ValidationError, ValueError):  # type: ignore[attr-defined]
         raise _not_found(records.model) from None
+
+
+def find_visible(
+    actor: User, records: Records[M], pk: UUID | str | None, project: Project | None = None
+) -> M:
+    """As `find`, among those that the actor may see."""
+    if isinstance(records, models.QuerySet):
+        return find(_visible(actor, records, project and project.pk), pk)
+    try:
+        wanted = UUID(str(pk))
+    except ValueError:
+        wanted = None
+    found: list[M] = rows_for(actor, _with_id, records, pk=wanted, project=project and project.pk)
+    if not found:
+        raise _not_found(all_of(records).model)
+    return found[0]
+
+
+def all_of(records: Records[M]) -> models.QuerySet[M]:
+    if isinstance(records, models.QuerySet):
+        return records
+    return records._default_manager.all() if isinstance(records, type) else records()
+
+
+def _visible(actor: User, records: Any, project: UUID | None) -> Any:
+    found: Any = all_of(records)
+    found = found.visible_to(actor)
+    return found.filter(**{found.project_path: project}) if project else found
+
+
+def _with_id(actor: User, records: Any, pk: UUID | None, project: UUID | None) -> Any:
+    return _visible(actor, records, project).filter(pk=pk)
+
+
+def is_visible(actor: User, model: type[models.Model], pk: UUID) -> bool:
+    return bool(rows_for(actor, _allowed, model, "visible_to", pk=pk))
+
+
+def is_editable(actor: User, model: type[models.Model], pk: UUID) -> bool:
+    return bool(rows_for(actor, _allowed, model, "editable_by", pk=pk))
+
+
+def _allowed(actor: User, model: Any, right: str, pk: UUID) -> Any:
+    return getattr(model._default_manager, right)(actor).filter(pk=pk).values_list("pk")
 
 
 def find_all(records: models.QuerySet[M], ids: Sequence[UUID]) -> list[M]:

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from evalplatform.accounts.models import ApiToken, Project, RoleName, User
@@ -10,6 +11,7 @@ from evalplatform.accounts.models.credentials import hash_secret, new_secret
 from evalplatform.accounts.services.access import require_editable, require_role
 from evalplatform.accounts.services.audit import audit
 from evalplatform.lib.models import validate
+from evalplatform.lib.prepared import rows_of
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, InvalidToken
 
 # Lets a secret scanner, and us, tell a token from other text.
@@ -61,8 +63,12 @@ def revoke_token(*, actor: User, token: ApiToken) -> None:
         audit(actor, token.project_id, "token.revoked", token, user=token.user.username)
 
 
+def _with_hash(secret_hash: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.select_related("user").filter(secret_hash=secret_hash)
+
+
 def user_of_token(secret: str) -> User:
-    token = ApiToken.objects.select_related("user").filter(secret_hash=hash_secret(secret)).first()
+    token: ApiToken | None = next(iter(rows_of(_with_hash, secret_hash=hash_secret(secret))), None)
     if token is None:
         raise InvalidToken("This API token is not known here. Check that it was copied whole.")
     if token.status != "active":

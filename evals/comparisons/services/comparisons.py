@@ -4,7 +4,7 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import BigIntegerField, F, QuerySet, TextField
+from django.db.models import BigIntegerField, F, TextField
 from django.db.models.functions import Cast
 
 from evalplatform.accounts.models import User
@@ -15,7 +15,7 @@ from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.report import Comparison, Origin
 from evalplatform_sdk.stats.sides import Side, check_baseline, compare_sides
 from evals.executions.services.baselines import latest_scored_like
-from evals.executions.services.listing import peers
+from evals.executions.services.listing import peers, work_of
 from evals.executions.services.reruns import rescore
 from evals.models import Execution, JobResult
 
@@ -89,8 +89,8 @@ def default_baseline(*, actor: User | None, candidate: Execution) -> Execution |
     Either was scored as the candidate was, so that a difference is the agent's.
     """
     is_active = candidate.revision_id == candidate.agent.active_revision_id
-    released = None if is_active else latest_scored_like(candidate, _released(actor, candidate))
-    return released or latest_scored_like(candidate, peers(actor, candidate), earlier=True)
+    released = None if is_active else _released(actor, candidate)
+    return released or latest_scored_like(actor, candidate)
 
 
 def active_baseline(*, actor: User, candidate: Execution) -> Execution:
@@ -98,8 +98,8 @@ def active_baseline(*, actor: User, candidate: Execution) -> Execution:
 
     It was asked for by name, so if none was scored alike another serves, with a warning.
     """
-    released = _released(actor, candidate)
-    if baseline := latest_scored_like(candidate, released) or released.first():
+    others = peers(actor, **work_of(candidate)).filter(revision=candidate.agent.active_revision_id)
+    if baseline := _released(actor, candidate) or others.first():
         return baseline
     raise Refused(
         "The agent's active revision has no finished execution of these cases to compare with. "
@@ -107,8 +107,9 @@ def active_baseline(*, actor: User, candidate: Execution) -> Execution:
     )
 
 
-def _released(actor: User | None, candidate: Execution) -> QuerySet[Execution]:
-    return peers(actor, candidate).filter(revision=candidate.agent.active_revision_id)
+def _released(actor: User | None, candidate: Execution) -> Execution | None:
+    active = candidate.agent.active_revision_id
+    return latest_scored_like(actor, candidate, revision_id=active) if active else None
 
 
 def _require_finished(execution: Execution) -> None:

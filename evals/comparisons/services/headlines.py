@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import F, OuterRef, Q, Subquery, Window
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Window
 from django.db.models.functions import RowNumber
 
 from agents.models import Revision
-from evalplatform.accounts.models import User
+from evalplatform.accounts.models import User, rows_for
+from evalplatform.lib.prepared import rows_of
 from evals.comparisons.services.holds import standing_holds
 from evals.executions.services.listing import WORK, calm, latest_of_each, newest_first
 from evals.executions.services.trends import Trend
@@ -55,11 +57,10 @@ def speaks_for(check: Check, execution: Execution) -> bool:
 def check_of(actor: User, execution: Execution, baseline: Execution | None = None) -> Check | None:
     """The check that decides on this execution or, given a baseline, on their comparison."""
     # The ids come first: most executions have no check, and reading one takes a wide query.
-    own = list(Check.objects.involving(execution).values_list("pk", flat=True))
-    check = _readable(actor).filter(pk__in=own).first() if own else None
+    own = tuple(rows_of(_involving, execution=execution.pk))
+    check = min(rows_for(actor, _readable, ids=own), key=attrgetter("pk"), default=None)
     if check is None and execution.status == Execution.Status.COMPLETED and not execution.partial:
-        alike = Check.objects.filter(revision=execution.revision_id, eval_run=execution.eval_run_id)
-        latest = list(alike.order_by("-created_at").values_list("pk", flat=True)[:1])
+        latest = rows_of(_last, revision=execution.revision_id, eval_run=execution.eval_run_id)
         check = next((c for c in _standing(actor, latest) if speaks_for(c, execution)), None)
     if check is None or baseline is None:
         return check
@@ -71,11 +72,9 @@ def of_trends(actor: User, trends: Mapping[UUID, list[Trend]]) -> dict[UUID, lis
     """By agent, one for each of its trends, the latest first."""
     eval_runs = {trend.latest.eval_run_id for own in trends.values() for trend in own}
     revisions = {trend.latest.revision_id for own in trends.values() for trend in own}
-    all_checks = Check.objects.filter(eval_run__in=eval_runs - {None})
-    newest = all_checks.filter(eval_run=OuterRef("eval_run")).order_by("-created_at").values("pk")
-    wanted = all_checks.filter(Q(revision__in=revisions) | Q(pk=Subquery(newest[:1])))
+    latest = rows_of(_news, eval_runs=tuple(filter(None, eval_runs)), revisions=tuple(revisions))
     checks: dict[UUID | None, list[Check]] = defaultdict(list)
-    for check in _latest(actor, wanted):
+    for check in _standing(actor, latest):
         checks[check.eval_run_id].append(check)
 
     def headline(trend: Trend) -> Headline:
@@ -93,7 +92,7 @@ def of_trends(actor: User, trends: Mapping[UUID, list[Trend]]) -> dict[UUID, lis
 def of_revisions(actor: User, revisions: Collection[Revision]) -> dict[UUID, list[Headline]]:
     """By revision, its latest check or execution of each piece of work, the worst first."""
     whole = Execution.objects.visible_to(actor).full_runs().filter(revision__in=revisions)
-    checks = _latest(actor, Check.objects.filter(revision__in=revisions))
+    checks = _standing(actor, list(_latest(Check.objects.filter(revision__in=revisions))))
     found = [Headline(check.candidate, check) for check in checks]
     found += [
         Headline(execution)
@@ -124,27 +123,39 @@ def _is_news(check: Check, latest: Execution) -> bool:
     return came_after and check.revision.number > latest.revision.number
 
 
-def _latest(actor: User, checks: CheckQuerySet) -> list[Check]:
-    """Each revision's latest on each eval run, or the hold that overrules it.
+def _involving(execution: UUID) -> QuerySet[Any, UUID]:
+    return Check.objects.involving(execution).values_list("pk", flat=True)
 
-    A hidden one has no older one stand in for it.
-    """
+
+def _last(revision: UUID, eval_run: UUID | None) -> QuerySet[Any, UUID]:
+    alike = Check.objects.filter(revision=revision, eval_run=eval_run)
+    return alike.order_by("-created_at").values_list("pk", flat=True)[:1]
+
+
+def _news(eval_runs: Sequence[UUID], revisions: Sequence[UUID]) -> QuerySet[Any, UUID]:
+    checks = Check.objects.filter(eval_run__in=eval_runs)
+    newest = checks.filter(eval_run=OuterRef("eval_run")).order_by("-created_at").values("pk")
+    return _latest(checks.filter(Q(revision__in=revisions) | Q(pk=Subquery(newest[:1]))))
+
+
+def _latest(checks: CheckQuerySet) -> QuerySet[Any, UUID]:
+    """Each revision's latest on each eval run. A hidden one has no older one stand in for it."""
     own = [F("eval_run"), F("revision")]
     recency = Window(RowNumber(), partition_by=own, order_by="-created_at")
-    latest = list(checks.annotate(recency=recency).filter(recency=1).values_list("pk", flat=True))
-    return _standing(actor, latest)
+    return checks.annotate(recency=recency).filter(recency=1).values_list("pk", flat=True)
 
 
 def _standing(actor: User, latest: list[UUID]) -> list[Check]:
+    """Each of these, or the hold that overrules it."""
     if not latest:
         return []
     holds = standing_holds(latest)
-    shown = [holds.get(pk, pk) for pk in latest]
-    return list(_readable(actor).filter(pk__in=shown).order_by("-created_at"))
+    return rows_for(actor, _readable, ids=tuple(holds.get(pk, pk) for pk in latest))
 
 
-def _readable(actor: User) -> CheckQuerySet:
+def _readable(actor: User, ids: Sequence[UUID]) -> CheckQuerySet:
     related = ("candidate__revision", "revision__agent", "baseline_revision")
     bulky = (f"candidate__{name}" for name in Execution.BULKY)
-    checks = Check.objects.visible_to(actor).select_related(*related)
-    return checks.defer("baseline_tallies", "candidate__revision__content", *bulky)
+    checks = Check.objects.visible_to(actor).filter(pk__in=ids).order_by("-created_at")
+    wide = checks.select_related(*related)
+    return wide.defer("baseline_tallies", "candidate__revision__content", *bulky)

@@ -1,13 +1,16 @@
 """The list of executions."""
 
+from collections.abc import Iterable
 from typing import Any
+from uuid import UUID
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from agents.models import Agent
+from evalplatform.accounts.models import Listing, User, rows_for
 from evalplatform.web import PageRequest, page, paginate, read_filters
 from evals.executions.services.listing import newest_first
 from evals.models import EvalRun, Execution
@@ -41,18 +44,26 @@ def matching(filters: dict[str, Any]) -> Q:
     return rule & STATES.get(filters.get("state", ""), Q())
 
 
+def _listed(actor: User, filters: Iterable[tuple[str, Any]], project: UUID) -> QuerySet[Execution]:
+    executions = Execution.objects.visible_to(actor).filter(project=project)
+    return newest_first(executions.filter(matching(dict(filters))))
+
+
+def _by_name(actor: User, model: type[Agent | EvalRun], project: UUID) -> QuerySet[Any]:
+    return model.objects.visible_to(actor).filter(project=project).only("name").order_by("name")
+
+
 @page(evals=True)
 def execution_list(request: PageRequest) -> HttpResponse:
     filters = read_filters(ExecutionFilters(request.GET))
-    actor, here = request.user, Q(project=request.project)
-    executions = Execution.objects.visible_to(actor).filter(here, matching(filters))
-    shown = paginate(request, newest_first(executions), 30)
+    actor, project = request.user, request.project.pk
+    shown = paginate(request, Listing(actor, _listed, tuple(filters.items()), project=project), 30)
     context = {
         "page": shown,
         "filters": filters,
         "states": list(STATES),
-        "agents": Agent.objects.visible_to(actor).filter(here).order_by("name"),
-        "eval_runs": EvalRun.objects.visible_to(actor).filter(here).only("name").order_by("name"),
+        "agents": rows_for(actor, _by_name, Agent, project=project),
+        "eval_runs": rows_for(actor, _by_name, EvalRun, project=project),
         "live": any(execution.is_live for execution in shown),
     }
     return render(request, "executions/list.html", context)

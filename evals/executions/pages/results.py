@@ -5,12 +5,14 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from agents.models import Agent
 from evalplatform.accounts.models import RoleName
+from evalplatform.accounts.services.access import is_visible
 from evalplatform.web import PageRequest, open_record, page
 from evalplatform_sdk.runtime.messages import Run
 from evalplatform_sdk.scoring.cases import Case
@@ -75,13 +77,17 @@ def _may_freeze(request: PageRequest, result: JobResult) -> bool:
     return EvalSet.objects.editable_by(request.user).filter(cases=result.case_id).exists()
 
 
-def _open(request: PageRequest, pk: UUID) -> JobResult:
+def _whole() -> QuerySet[JobResult]:
     related = ("execution__agent", "execution__revision", "case", "version", "transcript")
-    return open_record(request, JobResult.objects.select_related(*related), pk)
+    return JobResult.objects.select_related(*related)
+
+
+def _open(request: PageRequest, pk: UUID) -> JobResult:
+    return open_record(request, _whole, pk)
 
 
 def _sees_agent(request: PageRequest, result: JobResult) -> bool:
-    return Agent.objects.visible_to(request.user).contains(result.execution.agent)
+    return is_visible(request.user, Agent, result.execution.agent_id)
 
 
 def _state_differences(case: Case, run: Run) -> list[tuple[str, list[str]]]:

@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django_filters import CharFilter, ChoiceFilter, NumberFilter, UUIDFilter
 from django_filters.rest_framework import FilterSet
 from drf_spectacular.utils import extend_schema
@@ -36,6 +37,10 @@ LISTED = RESULTS.defer(None).only(
     *("version__input_text", "version__expected_text"),
     *("transcript__output", "transcript__duration_ms"),
 )
+
+
+def _with_run() -> QuerySet[JobResult]:
+    return RESULTS.defer(None).defer("version__content")
 
 
 class ResultOutput(RecordOutput):
@@ -130,6 +135,9 @@ class ResultViewSet(mixins.RetrieveModelMixin, ProjectViewSet):
     queryset = RESULTS
     serializer_class = ResultDetailOutput
     roles = {"freeze": RoleName.EDITOR}
+
+    def get_object(self) -> JobResult:
+        return self.checked(self.lookup(_with_run, self.kwargs["id"]))
 
     @extend_schema(request=FreezeBody, responses={200: CaseOutput, 201: CaseOutput})
     @action(["POST"], detail=True)

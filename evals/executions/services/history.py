@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import datetime
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import Case, Min, Q, When
+from django.db.models import Case, Min, Q, QuerySet, When
 
-from evalplatform.accounts.models import User
+from evalplatform.accounts.models import User, rows_for
+from evalplatform.lib.prepared import rows_of
 from evals.executions.services.cache import remembered
-from evals.executions.services.listing import peers
+from evals.executions.services.listing import peers, work_of
 from evals.executions.services.results import FAILURES_FIRST, rows_at, sometimes_passing
 from evals.models import Execution, JobResult
 
@@ -51,9 +53,13 @@ class Cell:
 
 def history(*, actor: User, execution: Execution) -> list[Execution]:
     """The whole executions of the same work that led up to this one, and then this one."""
-    earlier = peers(actor, execution).filter(created_at__lt=execution.created_at)
-    latest = earlier.for_badges().defer(*Execution.BULKY)[: COLUMNS - 1]
+    latest = rows_for(actor, _before, moment=execution.created_at, **work_of(execution))
     return [*reversed(latest), execution]
+
+
+def _before(actor: User, moment: datetime, **work: Any) -> QuerySet[Execution]:
+    earlier = peers(actor, **work).filter(created_at__lt=moment)
+    return earlier.for_badges().defer(*Execution.BULKY)[: COLUMNS - 1]
 
 
 def grid_positions(
@@ -90,10 +96,9 @@ def case_cells(
     executions: Sequence[Execution], case_ids: Sequence[UUID]
 ) -> dict[UUID, list[Cell | None]]:
     """The caller has checked that the actor sees these executions and these cases."""
-    results = JobResult.objects.filter(execution__in=executions, case__in=case_ids)
-    columns = ("case", "execution", "pk", "repeat", "outcome", "version__fingerprint")
+    rows = rows_of(_trials, executions=tuple(e.pk for e in executions), cases=tuple(case_ids))
     trials: dict[tuple[UUID, UUID], list[Trial]] = defaultdict(list)
-    for case_id, execution_id, *trial in results.exclude(outcome="").values_list(*columns):
+    for case_id, execution_id, *trial in rows:
         trials[case_id, execution_id].append(Trial(*trial))
 
     def cell(case_id: UUID, execution: Execution) -> Cell | None:
@@ -103,3 +108,9 @@ def case_cells(
         return Cell(execution, own, outdated) if own else None
 
     return {case_id: [cell(case_id, each) for each in executions] for case_id in case_ids}
+
+
+def _trials(executions: Sequence[UUID], cases: Sequence[UUID]) -> QuerySet[Any, Any]:
+    results = JobResult.objects.filter(execution__in=executions, case__in=cases).exclude(outcome="")
+    columns = ("case", "execution", "pk", "repeat", "outcome", "version__fingerprint")
+    return results.values_list(*columns)

@@ -1,9 +1,9 @@
 """Executions as the pages of agents, sets and eval runs list them."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import F, QuerySet, Window
+from django.db.models import F, QuerySet, Subquery, Window
 from django.db.models.functions import RowNumber
 
 from evalplatform.accounts.models import User
@@ -60,11 +60,19 @@ def calm(execution: Execution) -> int:
     return 2 if execution.verdict == Execution.Verdict.INCONCLUSIVE else 3
 
 
-def peers(actor: User | None, candidate: Execution) -> ExecutionQuerySet:
+def work_of(execution: Execution) -> dict[str, Any]:
+    """What `peers` takes."""
+    return {name: getattr(execution, name) for name in ("pk", *WORK)}
+
+
+def peers(
+    actor: User | None, pk: UUID, agent_id: UUID, eval_run_id: UUID | None, eval_set_id: UUID | None
+) -> ExecutionQuerySet:
     """The other whole executions of the same eval run or, without one, of the same set."""
     seen = Execution.objects.visible_to(actor) if actor else Execution.objects.all()
-    others = seen.full_runs().exclude(pk=candidate.pk).order_by("-created_at")
-    if candidate.eval_run_id:
-        return others.filter(eval_run=candidate.eval_run_id)
-    alike = others.filter(eval_run=None, agent=candidate.agent_id, eval_set=candidate.eval_set_id)
-    return alike if candidate.eval_set_id else alike.filter(reference_ids=candidate.reference_ids)
+    others = seen.full_runs().exclude(pk=pk).order_by("-created_at")
+    if eval_run_id:
+        return others.filter(eval_run=eval_run_id)
+    alike = others.filter(eval_run=None, agent=agent_id, eval_set=eval_set_id)
+    references = Subquery(Execution.objects.filter(pk=pk).values("reference_ids"))
+    return alike if eval_set_id else alike.filter(reference_ids=references)

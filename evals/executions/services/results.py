@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
+from uuid import UUID
 
 from django.db.models import Count, F, Q, QuerySet
 from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Left
 
 from evalplatform.accounts.models import User
+from evalplatform.lib.prepared import rows_of
 from evals.executions.services.function_details import Cell
 from evals.models import Execution, JobResult
 from evals.models.results import JobResultQuerySet
@@ -68,9 +70,15 @@ def sometimes_passing(results: JobResultQuerySet) -> QuerySet[Any, Any]:
 def rows_at(
     execution: Execution, positions: Sequence[int], without: Sequence[str] = ()
 ) -> list[JobResult]:
-    """These results, in this order. Texts may be megabytes, so only their starts are read."""
+    """These results, in this order."""
+    rows = rows_of(_gists, tuple(without), execution=execution.pk, positions=tuple(positions))
+    return sorted(rows, key=lambda row: positions.index(row.position))
+
+
+def _gists(without: Sequence[str], execution: UUID, positions: Sequence[int]) -> QuerySet[Any]:
+    """Texts may be megabytes, so only their starts are read."""
     results = JobResult.objects.filter(execution=execution, position__in=positions)
-    rows = results.defer(*without).annotate(
+    return results.defer(*without).annotate(
         key=F("case__key"),
         name=Left("version__name", GIST_LENGTH),
         tags=F("version__tags"),
@@ -79,7 +87,6 @@ def rows_at(
         duration_ms=F("transcript__duration_ms"),
         cost=F("transcript__cost"),
     )
-    return sorted(rows, key=lambda row: positions.index(row.position))
 
 
 class ResultList(Sequence[JobResult]):

@@ -1,10 +1,14 @@
 """How the project stands, or what to do first."""
 
+from collections.abc import Sequence
 from operator import attrgetter
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from evalplatform.accounts.models import Listing, Project, User, rows_for
 from evalplatform.web import PageRequest, page, paginate
 from evals.comparisons.services import headlines
 from evals.executions.services import trends as overview
@@ -19,8 +23,7 @@ LISTED = 5
 def home(request: PageRequest) -> HttpResponse:
     actor, project = request.user, request.project
     entitled = project.pk in actor.project_roles.entitled
-    monitors = Monitor.objects.visible_to(actor).filter(project=project)
-    if entitled and not (overview.has_launched(actor=actor, project=project) or monitors.exists()):
+    if entitled and not _has_begun(actor, project):
         done = overview.set_up(actor=actor, project=project)
         return render(request, "overview/first_run.html", {"done": done})
 
@@ -29,7 +32,7 @@ def home(request: PageRequest) -> HttpResponse:
     trends = overview.trends(actor=actor, agents=list(agents))
     by_agent = headlines.of_trends(actor, trends)
     opening = headlines.worst(filter(None, map(headlines.leading, by_agent.values())))
-    healths = health_of(monitors.filter(agent__in=list(agents)).order_by("-alerting", "name"))
+    healths = health_of(rows_for(actor, _monitors, agents=tuple(agent.pk for agent in agents)))
     standings = [
         (agent, _rows(by_agent[agent.pk]), [h for h in healths if h.monitor.agent_id == agent.pk])
         for agent in agents
@@ -37,22 +40,42 @@ def home(request: PageRequest) -> HttpResponse:
     standings.sort(
         key=lambda row: all(e.is_well for e in row[1]) and all(h.is_well for h in row[2])
     )
-    executions = Execution.objects.visible_to(actor).filter(project=project)
-    listed = executions.for_lists()
-    underway = listed.filter(status__in=Execution.UNDERWAY).order_by("-created_at")
-    shown_underway = list(underway[:LISTED])
-    ended = listed.filter(as_rerun=None).exclude(status__in=Execution.UNDERWAY)
+    underway = Listing(actor, _underway, project=project.pk)
+    shown_underway = underway[:LISTED]
     context = {
         "entitled": entitled,
         "agents": agents,
         "standings": standings,
         "check": opening and opening.check,
         "underway": shown_underway,
-        "more_underway": underway.count() - LISTED if len(shown_underway) == LISTED else 0,
-        "live": any(execution.is_live for execution in shown_underway),  # type: ignore[attr-defined]
-        "recent": ended.order_by("-created_at")[:LISTED],
+        "more_underway": len(underway) - LISTED if len(shown_underway) == LISTED else 0,
+        "live": any(execution.is_live for execution in shown_underway),
+        "recent": Listing(actor, _ended, project=project.pk)[:LISTED],
     }
     return render(request, "overview/home.html", context)
+
+
+def _has_begun(actor: User, project: Project) -> bool:
+    if overview.has_launched(actor=actor, project=project):
+        return True
+    return Monitor.objects.visible_to(actor).filter(project=project).exists()
+
+
+def _monitors(actor: User, agents: Sequence[UUID]) -> QuerySet[Monitor]:
+    return Monitor.objects.visible_to(actor).filter(agent__in=agents).order_by("-alerting", "name")
+
+
+def _underway(actor: User, project: UUID) -> QuerySet[Execution]:
+    return _latest(actor, project).filter(status__in=Execution.UNDERWAY)
+
+
+def _ended(actor: User, project: UUID) -> QuerySet[Execution]:
+    return _latest(actor, project).filter(as_rerun=None).exclude(status__in=Execution.UNDERWAY)
+
+
+def _latest(actor: User, project: UUID) -> QuerySet[Execution]:
+    executions = Execution.objects.visible_to(actor).filter(project=project)
+    return executions.for_lists().order_by("-created_at")
 
 
 def _rows(own: list[headlines.Headline]) -> list[headlines.Headline]:

@@ -1,5 +1,7 @@
 """Appends people's verdicts to results."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import normalize_newlines
@@ -61,7 +63,7 @@ def review_item(
     return _append(review)
 
 
-def reviews_of(actor: User, result: JobResult) -> ReviewQuerySet:
+def reviews_of(actor: User, result: JobResult | UUID) -> ReviewQuerySet:
     reviews = Review.objects.visible_to(actor).filter(result=result)
     return reviews.select_related("created_by", "item", "result").order_by("created_at")
 

@@ -50,6 +50,8 @@ class Health:
 
 def health_of(monitors: Iterable[Monitor]) -> list[Health]:
     listed = list(monitors)
+    if not listed:
+        return []
     days = latest_day(listed)
     overdue = MonitorResult.objects.waiting().filter(
         monitor=OuterRef("pk"), backfilled=False, created_at__lt=timezone.now() - BEHIND_AFTER
