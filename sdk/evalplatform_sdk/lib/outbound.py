@@ -10,11 +10,11 @@ import socket
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from threading import Thread
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import urlencode, urljoin
 
 from evalplatform_sdk.lib.credentials import Credentials, origin_of, split_url
@@ -84,8 +84,7 @@ class Response:
             raise ValueError("The JSON is nested too deeply.") from None
 
 
-@dataclass(frozen=True, slots=True)
-class _Request:
+class _Request(NamedTuple):
     method: str
     url: str
     body: Any
@@ -108,11 +107,11 @@ class _Request:
         return list({pair[0].lower(): pair for layer in layers for pair in layer.items()}.values())
 
     def redirected(self, status: int, location: str) -> "_Request":
-        request = replace(self, url=urljoin(self.url, location))
+        request = self._replace(url=urljoin(self.url, location))
         if origin_of(request.url) != origin_of(self.url):
-            request = replace(request, headers={}, credentials=NO_CREDENTIALS)
+            request = request._replace(headers={}, credentials=NO_CREDENTIALS)
         if status == 303 or (status in (301, 302) and self.method == "POST"):
-            request = replace(request, method="GET", body=None, content_type="")
+            request = request._replace(method="GET", body=None, content_type="")
         return request
 
 
@@ -132,6 +131,12 @@ class Stream:
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *error: Any) -> None:
+        await self._reply.__aexit__(*error)
 
     def __aiter__(self) -> Self:
         return self
@@ -193,12 +198,17 @@ class Client:
             await session.close()
 
     async def request(self, method: str, url: str, **options: Any) -> Response:
-        """Return the whole answer, whatever its status. The options are those of `stream`."""
-        async with self.stream(method, url, **options) as reply:
+        """Return the whole answer, whatever its status. The options are those of `open`."""
+        async with await self.open(method, url, **options) as reply:
             return await reply.read()
 
     @asynccontextmanager
-    async def stream(
+    async def stream(self, method: str, url: str, **options: Any) -> AsyncIterator[Stream]:
+        """`open`, for a caller that enters the context later."""
+        async with await self.open(method, url, **options) as reply:
+            yield reply
+
+    async def open(
         self,
         method: str,
         url: str,
@@ -209,8 +219,8 @@ class Client:
         credentials: Credentials | None = None,
         timeout: float | None = 30,
         follow_redirects: bool = True,
-    ) -> AsyncIterator[Stream]:
-        """Give the answer once its headers have come, or raise `OutboundError`.
+    ) -> Stream:
+        """Give the answer once its headers have come, or raise `OutboundError`. Enter it at once.
 
         `timeout` runs until the body's last byte. Leaving early closes the connection.
         """
@@ -226,13 +236,11 @@ class Client:
             with _Explained(request, sent=redirects > 0):
                 async with _until(deadline):
                     reply = await self._send(request)
+            if not (reply.status in REDIRECTS and "Location" in reply.headers and follow_redirects):
+                return Stream(reply, request, deadline)
             async with reply:
-                moved = reply.status in REDIRECTS and "Location" in reply.headers
-                if not (moved and follow_redirects):
-                    yield Stream(reply, request, deadline)
-                    return
-            with _Explained(request, sent=True):
-                request = request.redirected(reply.status, reply.headers["Location"])
+                with _Explained(request, sent=True):
+                    request = request.redirected(reply.status, reply.headers["Location"])
         raise OutboundError(f"{origin_of(url)} redirects too often.", sent=True)
 
     async def _routed(self, request: _Request, proxy: Proxy, deadline: float | None) -> _Request:
@@ -240,7 +248,7 @@ class Client:
 
         host = (URL(request.url).raw_host or "").rstrip(".")
         if not proxy.carries(host):
-            return replace(request, proxy=None)
+            return request._replace(proxy=None)
         if self._checked_until.get(host, 0) < time.monotonic():
             try:
                 async with asyncio.timeout_at(deadline):
@@ -251,7 +259,7 @@ class Client:
             if not all(self.policy.permits(str(info[4][0])) for info in found):
                 raise _Blocked
             self._checked_until[host] = time.monotonic() + LOOKUP_SECONDS
-        return replace(request, proxy=proxy)
+        return request._replace(proxy=proxy)
 
     async def _send(self, request: _Request) -> "aiohttp.ClientResponse":
         session = self._sessions.get(request.proxy) or self._open(request.proxy)

@@ -5,7 +5,6 @@ import json
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -94,8 +93,8 @@ class _Watch:
 
 def _is_cut_in_call(reply: Reply, params: Json) -> bool:
     """Some servers give `tool_calls` as the reason for any reply with a call, however it ended."""
-    calls, limit = reply.message.tool_calls, params.get(limit_in(params))
-    if not (calls and reply.usage and reply.usage.output_tokens == limit):
+    calls, usage = reply.message.tool_calls, reply.usage
+    if not (calls and usage and usage.output_tokens == params.get(limit_in(params))):
         return False
     return not (calls[-1].arguments and isinstance(calls[-1].arguments, dict))
 
@@ -262,7 +261,7 @@ class ModelClient:
             response = await self._send(url, body, credentials, patience, stream)
             reply = self._read(response, credentials)
             if stream:
-                reply = replace(reply, first_token_at=stream.first_token_at)
+                reply = reply._replace(first_token_at=stream.first_token_at)
             correction = reply.usage.total_tokens - guess if reply.usage else 0
             self._refused_since = None
             return reply
@@ -294,7 +293,7 @@ class ModelClient:
         try:
             async with (
                 watch.timeout,
-                self._http.stream(
+                await self._http.open(
                     "POST",
                     url,
                     data=body,

@@ -37,6 +37,7 @@ SPELLINGS = {
         "cache_write_input_tokens",
     ),
 }
+NO_COUNTS = dict.fromkeys(SPELLINGS, 0)
 ANTHROPIC_CACHE = {"cache_read_input_tokens", "cache_creation_input_tokens"}
 
 
@@ -56,7 +57,7 @@ def read_usage(raw: Any) -> Usage | None:
     counts = _counts(raw) if isinstance(raw, dict) else {}
     if "input" not in counts:
         return None
-    read, wrote, total, reasoning, cache_read, cache_write = (counts.get(n, 0) for n in SPELLINGS)
+    read, wrote, total, reasoning, cache_read, cache_write = (NO_COUNTS | counts).values()
     cache = cache_read + cache_write
     # Anthropic's input leaves the cache out. Where there is a total, it shows whose does.
     is_anthropic = "input_tokens" in raw and not ANTHROPIC_CACHE.isdisjoint(raw)

@@ -1,8 +1,7 @@
 """A model's reply, and what its reason for stopping means. The APIs share one vocabulary."""
 
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from evalplatform_sdk.runtime.messages import Message, Usage
 
@@ -26,8 +25,7 @@ STOP_BY_REASON = {reason: stop for stop, reasons in REASONS.items() for reason i
 LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     message: Message
     usage: Usage | None
     # Why the model stopped, in the provider's words.
