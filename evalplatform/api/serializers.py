@@ -1,12 +1,15 @@
 """The parts that responses are built from."""
 
 from datetime import UTC
+from functools import cached_property
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import models
 from drf_spectacular.drainage import set_override
 from pydantic_core import to_jsonable_python
 from rest_framework import serializers
+from rest_framework.fields import SkipField, empty
 
 from evalplatform.lib.fields import JsonField
 
@@ -73,6 +76,29 @@ class RecordOutput(serializers.ModelSerializer[Any]):
             # So that the schema promises every key.
             field.read_only, field.required = True, False
         return fields
+
+    def to_representation(self, record: Any) -> dict[str, Any]:
+        """As DRF's, which is slow to find a plain attribute, and so is asked only for the rest."""
+        shown = {}
+        for name, field, is_plain in self._columns:
+            try:
+                value = getattr(record, field.source, empty) if is_plain else empty
+            except ObjectDoesNotExist:
+                value = None
+            if value is empty or callable(value):
+                try:
+                    value = field.get_attribute(record)
+                except SkipField:
+                    continue
+            shown[name] = None if value is None else field.to_representation(value)
+        return shown
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, Any, bool]]:
+        return [
+            (name, field, type(field).get_attribute is serializers.Field.get_attribute)
+            for name, field in self.fields.items()
+        ]
 
     def build_field(self, field_name: str, *args: Any) -> tuple[Any, dict[str, Any]]:
         match field_name:

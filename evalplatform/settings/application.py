@@ -67,6 +67,7 @@ TEMPLATES = [
             "libraries": {
                 "executions": "evals.executions.templatetags.states",
                 "execution_charts": "evals.executions.templatetags.charts",
+                "result_rows": "evals.executions.templatetags.rows",
                 "comparisons": "evals.comparisons.templatetags",
                 "matrices": "evals.matrices.templatetags",
                 "reviews": "evals.reviews.templatetags",

@@ -81,7 +81,12 @@ def state_icon(state: str | None) -> SafeString:
 @register.simple_tag
 def badge(state: str | None, label: str = "") -> SafeString:
     word, colour, shape = _look(state)
-    return format_html('<span class="badge {}">{}{}</span>', colour, icon(shape), label or word)
+    return _badge(colour, shape, label or word)
+
+
+@lru_cache(maxsize=256, typed=True)  # By type, since a label that is marked safe is not escaped.
+def _badge(colour: str, shape: str, label: str) -> SafeString:
+    return format_html('<span class="badge {}">{}{}</span>', colour, icon(shape), label)
 
 
 @register.simple_block_tag

@@ -4,13 +4,13 @@ from typing import Self
 from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
 from django.db.models.functions import Now
-from django.urls import reverse
 
 from agents.models import Agent, LanguageModel, Revision
 from agents.models.agents import follows_run_visibility
 from evalplatform.accounts.models import ProjectRecord, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import CharField, JsonField, TextField
 from evalplatform.lib.models import Record
+from evalplatform.lib.paths import path_to
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.warnings import execution_warnings
 from evalplatform_sdk.stats.metrics import DETAIL_KEYS
@@ -183,7 +183,7 @@ class Execution(ProjectRecord):
         return f"{self.name} ({self.pk.hex[:8]})"
 
     def get_absolute_url(self) -> str:
-        return reverse("execution", args=[self.pk])
+        return path_to("execution", self.pk)
 
     @cached_property
     def plan(self) -> Plan:

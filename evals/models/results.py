@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
-from django.urls import reverse
 
 from agents.models import Transcript
 from evalplatform.accounts.models import RoleName, ScopedQuerySet, User, ids_under
 from evalplatform.lib.fields import JsonField
 from evalplatform.lib.models import Record
+from evalplatform.lib.paths import path_to
 from evalplatform_sdk.scoring.reasons import result_reason
 from evals.models.cases import CaseVersion, TestCase, follows_its_source
 from evals.models.executions import Execution
@@ -127,7 +127,7 @@ class JobResult(Record):
         return f"Result {self.pk.hex[:8]}"
 
     def get_absolute_url(self) -> str:
-        return reverse("result", args=[self.pk])
+        return path_to("result", self.pk)
 
     @cached_property
     def function_results(self) -> "list[FunctionResult]":

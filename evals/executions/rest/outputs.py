@@ -15,17 +15,21 @@ class ExecutionOutput(RecordOutput):
     verdict = BlankAsNull()
     by_client = serializers.BooleanField(help_text="A client ran it, and uploaded the results.")
     pass_rate = serializers.FloatField(allow_null=True)
-    reason = serializers.CharField(source="figures.reason")
-    warnings = ValueField(list[str], source="figures.warnings")
-    warning_counts = ValueField(dict[str, int], source="figures.warning_counts")
-    pass_rate_interval = ValueField(list[float] | None, source="figures.pass_rate_interval")
-    clustered_error = ValueField(float | None, source="figures.clustered_error")
-    pass_hat_k = ValueField(dict[str, float], source="figures.pass_hat_k")
-    pass_at_k = ValueField(dict[str, float], source="figures.pass_at_k")
-    functions = ValueField(list[dict[str, Any]], source="figures.functions")
+    reason = serializers.CharField(source="reported.reason")
+    warnings = ValueField(list[str], source="reported.warnings")
+    warning_counts = ValueField(dict[str, int], source="reported.warning_counts")
+    pass_rate_interval = ValueField(list[float] | None, source="reported.pass_rate_interval")
+    clustered_error = ValueField(float | None, source="reported.clustered_error")
+    pass_hat_k = ValueField(dict[str, float], source="reported.pass_hat_k")
+    pass_at_k = ValueField(dict[str, float], source="reported.pass_at_k")
+    functions = ValueField(list[dict[str, Any]], source="reported.functions")
     early_stop = ValueField(dict[str, Any] | None, help_text="Set if it stopped early.")
     options = ValueField(RunOptions, source="plan.options")
     path = serializers.CharField(source="get_absolute_url", help_text="Its page in the console.")
+
+    def to_representation(self, execution: Any) -> dict[str, Any]:
+        execution.reported = execution.figures()  # Once, for the fields that are parts of it.
+        return super().to_representation(execution)
 
     class Meta:
         model = Execution

@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django_filters import CharFilter, ChoiceFilter, NumberFilter, UUIDFilter
 from django_filters.rest_framework import FilterSet
 from drf_spectacular.utils import extend_schema
@@ -27,29 +27,28 @@ from evals.executions.services.function_details import Cell
 from evals.executions.services.results import Filters
 from evals.models import EvalSet, Execution, JobResult
 
-RESULTS = JobResult.objects.select_related("case", "version", "transcript").defer(
-    "version__content", "transcript__content"
-)
-# A list reads a hundred at a time, and so only the columns that it shows.
-LISTED = RESULTS.defer(None).only(
-    *("execution", "position", "repeat", "must_pass", "state", "outcome", "score", "functions"),
-    *("error", "warnings", "started_at", "finished_at", "case__key", "version__number"),
-    *("version__input_text", "version__expected_text"),
-    *("transcript__output", "transcript__duration_ms"),
+# As columns, since a list would spend most of its time on making the related records.
+RESULTS = JobResult.objects.defer("marks").annotate(
+    key=F("case__key"),
+    case_version=F("version__number"),
+    input=F("version__input_text"),
+    expected=F("version__expected_text"),
+    output=F("transcript__output"),
+    duration_ms=F("transcript__duration_ms"),
 )
 
 
 def _with_run() -> QuerySet[JobResult]:
-    return RESULTS.defer(None).defer("version__content")
+    return RESULTS.select_related("transcript")
 
 
 class ResultOutput(RecordOutput):
-    case = serializers.CharField(source="case.key", help_text="The case's key.")
-    case_version = serializers.IntegerField(source="version.number")
-    input = serializers.CharField(source="version.input_text")
-    expected = BlankAsNull(source="version.expected_text")
-    output = serializers.CharField(source="transcript.output", allow_null=True)
-    duration_ms = serializers.FloatField(source="transcript.duration_ms", allow_null=True)
+    case = serializers.CharField(source="key", help_text="The case's key.")
+    case_version = serializers.IntegerField()
+    input = serializers.CharField()
+    expected = BlankAsNull()
+    output = serializers.CharField(allow_null=True)
+    duration_ms = serializers.FloatField(allow_null=True)
     outcome = BlankAsNull(help_text="pass, fail or error; null until the case has ended.")
     reason = serializers.CharField()
     warnings = ValueField(list[str])
@@ -126,7 +125,7 @@ class ResultListViewSet(mixins.ListModelMixin, ProjectViewSet):
     def get_queryset(self) -> Any:
         if getattr(self, "swagger_fake_view", False):
             return self.queryset
-        return LISTED.of(self.parent, self.actor)
+        return RESULTS.of(self.parent, self.actor)
 
 
 class ResultViewSet(mixins.RetrieveModelMixin, ProjectViewSet):
