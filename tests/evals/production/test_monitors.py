@@ -15,7 +15,15 @@ from evalplatform_sdk.runtime.messages import Failure
 from evalplatform_sdk.scoring.functions.text import Contains
 from evalplatform_sdk.scoring.protocol import FieldScore, Score
 from evals.executions.services.launch import launch
-from evals.models import Alert, Monitor, MonitorResult, MonitorRollup, MonthlySpend, ReviewItem
+from evals.models import (
+    Alert,
+    Monitor,
+    MonitorResult,
+    MonitorRollup,
+    MonthlySpend,
+    Notice,
+    ReviewItem,
+)
 from evals.production.services.monitors import intake
 from evals.production.services.monitors.filters import is_sampled
 from evals.production.services.monitors.store import MonitorStore
@@ -295,17 +303,20 @@ def test_calls_under_way_are_saved_when_the_past_is_held_back(api, watch, say, j
     assert (figures(api, path), api.get(path)["cost_today"]) == ({"pass": 2}, 2)
 
 
-def test_a_spent_monthly_budget_is_an_alert_but_a_daily_cap_is_none(
-    api, watch, say, judge, project
-):
+def test_a_spent_budget_is_one_alert_until_scoring_goes_on(api, watch, say, judge, project):
+    api.post("channel", {"name": "Ours", "kind": "webhook", "url": judge.server.url})
     path = watch(**judge.fields, max_cost_per_day=1)
-    say(), work(), say(), work()
-    assert (api.get(path)["state"], api.list(f"{path}/alert")) == ("over_budget", [])
-    for cap, ending in ((1, ""), (None, "recovered")):
+    say(), work(), say(), work(), work()
+    assert (api.get(path)["state"], api.get(path)["alerting"]) == ("over_budget", True)
+    [told] = Notice.objects.all()
+    assert told.event == "monitor.interrupted"
+    assert "Today's budget of $1" in told.message
+    for cap, endings in ((1, [""]), (None, ["recovered"])):
         type(project).objects.update(monthly_max_cost=cap)
-        Monitor.objects.update(day=timezone.localdate() - timedelta(days=1))
+        Monitor.objects.update(day=timezone.localdate() - timedelta(days=1), max_cost_per_day=9)
         work()
-        assert list(Alert.objects.values_list("kind", "ending")) == [("scoring", ending)]
+        assert [alert.ending for alert in Alert.objects.filter(kind="scoring")] == endings
+    assert Notice.objects.latest("created_at").event == "monitor.recovered"
 
 
 def test_a_wrong_key_halts_it_with_the_cause_and_nothing_is_lost(api, watch, say, judge):

@@ -13,7 +13,6 @@ from evalplatform_sdk.stats.alerts import FAIL, PASS, DropDetector, tally
 from evals.engine.task_store import save_fields
 from evals.models import Alert, Monitor, MonitorResult
 from evals.production.services.monitors.alerts import end_alerts, open_alert
-from evals.production.services.monitors.states import budget_of
 
 Kind, Ending, Outcome = Alert.Kind, Alert.Ending, MonitorResult.Outcome
 
@@ -69,11 +68,7 @@ def accept_rate(monitor: Monitor, alert: Alert) -> None:
 
 
 def _is_stuck(monitor: Monitor) -> bool:
-    """Its own daily cap may well be reached every day, but the month's can blind it for weeks."""
-    if monitor.state == Monitor.State.OVER_BUDGET:
-        budget = budget_of(monitor, monitor.project)
-        return budget.monthly and bool(budget.spent)
-    return monitor.state == Monitor.State.HALTED
+    return monitor.state in (Monitor.State.OVER_BUDGET, Monitor.State.HALTED)
 
 
 def _is_judged(result: MonitorResult) -> bool:
