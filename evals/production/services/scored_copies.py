@@ -14,6 +14,8 @@ from evals.executions.services.create import create_execution
 from evals.executions.services.launch import params_to_score
 from evals.models import Execution, JobResult
 
+NO_VERDICT = "These results were copied for review, and give no verdict on the agent."
+
 
 def copy_scored(
     actor: User,
@@ -42,4 +44,6 @@ def copy_scored(
     ]
     update_rows(JobResult, rows, state=JobResult.State.COMPLETED, started_at=now, finished_at=now)
     states.end(execution, Execution.Status.COMPLETED)
+    execution.verdict, execution.score, execution.summary["reason"] = "", None, NO_VERDICT
+    execution.save(update_fields=["verdict", "score", "summary"])
     return execution

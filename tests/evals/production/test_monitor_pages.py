@@ -166,7 +166,11 @@ def test_results_are_reviewed_and_the_page_gives_the_corrected_rate(
     chosen = f"{url}/review?id={transcripts[0].pk}"
     assert "Added 1 to" in words(client.post(chosen, follow=True))
     assert "no pass or fail to add" in words(client.post(chosen))
-    assert client.get("/").context["standings"][0][1] == []
+    home = client.get("/")
+    assert home.context["standings"][0][1] == []
+    assert [(each.verdict, each.score) for each in home.context["recent"]] == [("", None)] * 2
+    assert "Passed" not in words(home)
+    assert "copied for review" in words(client.get(home.context["recent"][1].get_absolute_url()))
 
 
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Kolkata", "Europe/London", "America/St_Johns"])
