@@ -43,6 +43,7 @@ CAUSES = {
     "errors": "Its reruns kept ending in errors.",
     "thin_baseline": "The baseline has too few runs of it to tell.",
     "noise": "It failed often, but not often enough to be sure.",
+    "edited": "It worked before it was edited, so the cause may be the edit or the agent.",
 }
 
 

@@ -16,7 +16,7 @@ from evalplatform_sdk.pytest_plugin.selection import SUITE, Selection, earlier_r
 from evalplatform_sdk.stats.check_report import CheckReport
 from evalplatform_sdk.stats.check_steps import describe_recording, unscored
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, MOST_RUNS, decide, is_guarded
-from evalplatform_sdk.stats.pairing import Result, by_case, same_test
+from evalplatform_sdk.stats.pairing import Result, by_case
 from evalplatform_sdk.stats.report import Origin
 from evalplatform_sdk.stats.sides import Side
 
@@ -162,7 +162,7 @@ class Session:
             first,
             reruns,
             accepted=self._config.option.eval_accept,
-            obstacles=[*gaps, *selection.obstacles, *self._hidden(before, first)],
+            obstacles=[*gaps, *selection.obstacles, *self._hidden(before)],
         )
         removed = [key for key in decision.removed if key not in unfinished]
         report = CheckReport.of(decision.model_dump() | {"removed": removed}, first, name=SUITE)
@@ -174,24 +174,17 @@ class Session:
         self._details += (line for listing in report.listings() for line in listing_lines(listing))
         self._details.append(report.extent())
 
-    def _hidden(self, baseline: list[Result], first: list[Result]) -> Iterator[str]:
+    def _hidden(self, baseline: list[Result]) -> Iterator[str]:
         """Tests that worked, and whose break `decide` would not see."""
-        accepted, after = self._config.option.eval_accept, by_case(first)
-        worked = {
-            key: case.case.fingerprint
+        accepted = self._config.option.eval_accept
+        worked = [
+            key
             for key, case in by_case(baseline).items()
             if is_guarded(case.tally) and key not in accepted
-        }
+        ]
         nodes = [report.nodeid for report in self._uncollected if report.skipped]
         if keys := [key for key in worked if any(is_within(key, node) for node in nodes)]:
             yield f"pytest skipped {count(len(keys), 'test')} that worked: {listed(keys)}."
-        # A test's body holds the call of the agent too, so an edit may be the very cause.
-        edited = [k for k in after if not same_test(worked.get(k, ""), after[k].case.fingerprint)]
-        if keys := sorted(key for key in edited if not after[key].passes):
-            yield (
-                f"{count(len(keys), 'edited test')} worked before, and never passed now: "
-                f"{listed(keys)}. If that is meant, use --eval-accept, or record a new baseline."
-            )
 
     def _add_to_junit(self) -> None:
         """The session may fail with no failed test, and its report must not then be green."""

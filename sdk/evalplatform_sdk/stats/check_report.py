@@ -49,7 +49,7 @@ class CheckReport(Value):
     decision: Literal["ship", "hold", "undecided"]
     summary: str
     runs: int
-    # Every compared case that is not steady.
+    # As in a `Decision`.
     cases: list[CheckedCase]
     # By case key: "new", "edited" or "removed".
     uncompared: dict[str, str]

@@ -48,7 +48,7 @@ class CheckedCase(Value):
     runs: int
     errors: int = 0
     # Why it is unsettled.
-    cause: Literal["", "running", "errors", "thin_baseline", "noise"] = ""
+    cause: Literal["", "running", "errors", "thin_baseline", "noise", "edited"] = ""
 
 
 class Decision(Value):
@@ -62,7 +62,7 @@ class Decision(Value):
     added: list[str]
     edited: list[str]
     removed: list[str]
-    # Every compared case that is not steady.
+    # Every compared case that is not steady, and each edited one that worked and now never passes.
     cases: list[CheckedCase]
     compared: int
     # The candidate's, errors included.
@@ -100,6 +100,7 @@ def decide(
             cases.append(case)
         if more:
             wanted[pair.key] = more
+    cases += _edited_and_failing((Pair(k, before[k], after[k]) for k in pairing.edited), accepted)
 
     def keys(state: State) -> list[str]:
         return [case.key for case in cases if case.state == state]
@@ -198,6 +199,22 @@ def check_case(
     return found("broken")
 
 
+def _edited_and_failing(pairs: Iterable[Pair], accepted: Collection[str]) -> Iterator[CheckedCase]:
+    """No rerun can tell whether the edit or the agent is the cause, so a person must."""
+    for key, baseline, candidate in pairs:
+        if is_guarded(baseline.tally) and not candidate.passes:
+            yield CheckedCase(
+                key=key,
+                state="accepted" if key in accepted else "unsettled",
+                cause="" if key in accepted else "edited",
+                baseline_passes=baseline.passes,
+                baseline_runs=baseline.tally[1],
+                passes=0,
+                runs=candidate.fails,
+                errors=candidate.errors,
+            )
+
+
 def _always_passed(pair: Pair) -> bool:
     """Most cases do, and need no closer look."""
     return not (pair.baseline.fails or pair.candidate.fails or pair.candidate.errors)
@@ -264,6 +281,8 @@ def _unsettled(cases: list[CheckedCase]) -> Iterator[str]:
         f"Record a baseline with {BASELINE_RUNS} runs a case.",
         "noise": "{} that worked failed often, but not often enough to be sure: {}. "
         "Record a baseline with more runs a case, or accept the change.",
+        "edited": "{} that worked before being edited never passed now: {}. "
+        "If that is meant, accept the change, or record a baseline of today's cases.",
     }
     for cause, sentence in advice.items():
         if keys := [case.key for case in cases if case.cause == cause]:

@@ -128,6 +128,20 @@ def test_a_hold_ends_on_home_as_in_the_rule_once_its_case_is_rewritten(editor, c
     assert "Hold: 1 case" not in words(signed_in(editor).get("/"))
 
 
+def test_rewording_a_broken_case_ships_only_once_it_is_accepted(editor, chat, desk):
+    eval_run, revision = chat
+    finished(GOOD, eval_run)
+    desk.wrong.add(BREAK)
+    reworded = written("Question 0", expected=["Question 0", "Question nought"])
+    update_case(actor=editor, test_case=eval_run.eval_set.cases.get(key="case-0"), case=reworded)
+    check = checked(*chat)
+    assert (check.decision, check.report["unsettled"]) == ("undecided", ["case-0"])
+    assert "did not say ship" in evidence(revision).obstacle
+    assert "Accept this change" in words(signed_in(editor).get(check.get_absolute_url()))
+    checks.accept_break(actor=editor, check=check, case="case-0", reason="It is harder now.")
+    assert (check.decision, evidence(revision).obstacle) == ("ship", "")
+
+
 @pytest.mark.parametrize("require_ship", [True, False])
 def test_saving_a_failed_revision_again_is_no_fresh_start(require_ship, admin, editor, chat, desk):
     eval_run, revision = chat

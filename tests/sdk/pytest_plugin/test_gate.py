@@ -224,7 +224,7 @@ def test_an_edited_test_is_not_compared_but_must_still_pass(repo):
     repo.write(source.format("wrong"))
     ended(repo.check(o="f"), 0, "Not compared: 1 edited")
     result = repo.check()
-    ended(result, 1, "Undecided: 1 edited test worked before, and never passed now")
+    ended(result, 1, "Undecided: 1 case that worked before being edited never passed now")
     result.assert_outcomes(passed=4, failed=1)
 
 
