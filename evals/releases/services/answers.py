@@ -13,8 +13,9 @@ from agents.models import Revision
 from agents.services.language_models import choose_judge
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.scoring.cases import asks_the_same
+from evalplatform_sdk.stats.check_steps import has_lapsed
 from evalplatform_sdk.stats.pairing import Result
-from evalplatform_sdk.stats.summary import marked_row
+from evalplatform_sdk.stats.summary import marked_row, warned_row
 from evals.cases.services.required import PresentCase
 from evals.models import CaseVersion, EvalRun, Execution
 
@@ -95,8 +96,11 @@ class PoolReader:
             else:
                 by_case[answer.row.case].append(answer)
         origins: set[Execution] = set()
+        may_lapse = self._is_baseline and revision.spec.code_may_change
         for case_id, answers in by_case.items():
             counted = _without_past_errors(answers, self._is_baseline)
+            if may_lapse and has_lapsed([(a.origin.created_at, a.row.outcome) for a in counted]):
+                counted = [answer for answer in counted if answer.row.outcome == "pass"]
             pool.answers[case_id] = _split(counted, self._full, self._eval_run.repeats)
             origins.update(answer.origin for answer in counted)
         pool.execution_count, pool.to_rescore = len(origins), list(stale)
@@ -159,7 +163,7 @@ def _tried(execution: Execution) -> Iterator[Any]:
     results = execution.results.exclude(outcome="", tries=0).in_order()
     return results.values_list(
         *("pk", "case", "version", "version__fingerprint", "transcript", "transcript__created_at"),
-        *("outcome", "score", "marks", "function_count", "finished_at"),
+        *("outcome", "score", "marks", "warnings", "function_count", "finished_at"),
         named=True,
     ).iterator()
 
@@ -184,6 +188,7 @@ def _matcher(cases: Cases) -> Callable[[UUID, UUID, str], UUID | None]:
 def _score(answer: Answer, result: Any, as_now: bool) -> None:
     """The first score stands, so asking a noisy judge again changes nothing."""
     if result.outcome not in ("pass", "fail"):
+        answer.row = warned_row(answer.row, result.warnings)
         return
     if not as_now:
         answer.scored_otherwise = True
@@ -191,7 +196,7 @@ def _score(answer: Answer, result: Any, as_now: bool) -> None:
         answer.scored_at = result.finished_at
         row = answer.row
         scored = (result.outcome, result.score, row.must_pass, row.functions)
-        answer.row = marked_row(result.marks, row.case, *scored)
+        answer.row = warned_row(marked_row(result.marks, row.case, *scored), result.warnings)
 
 
 def _without_past_errors(answers: list[Answer], is_baseline: bool) -> list[Answer]:

@@ -16,6 +16,7 @@ from evalplatform_sdk.runtime.side_effects import (
 )
 from evalplatform_sdk.stats.check_steps import (
     RECORDED,
+    first_runs_faults,
     next_reruns,
     require_baseline,
     require_known_cases,
@@ -86,13 +87,13 @@ class Rounds:
     def decide(self, candidate: Report) -> Decision:
         """On the runs so far. Once stopped, a break that they show holds, and nothing ships."""
         stopped, fingerprints = self.execution.stop_reason, self._plan.fingerprints
-        unclear = candidate.reason if candidate.verdict == "inconclusive" else ""
+        failure, unclear = first_runs_faults(candidate.verdict, candidate.figures())
         decision = decide(
             self.baseline.results,
             outcomes(candidate.runs, fingerprints),
             outcomes(self.reruns, fingerprints),
             accepted=self._accept,
-            failure=candidate.reason if candidate.verdict == "failed" else "",
+            failure=failure,
             obstacles=list(filter(None, [*self._obstacles, unclear, stopped])),
         )
         if stopped and decision.decision == "hold":

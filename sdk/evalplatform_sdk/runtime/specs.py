@@ -173,6 +173,11 @@ class BaseAgent(Value):
         return not (self.is_recorded or self.runs_program or self.is_uploaded)
 
     @property
+    def code_may_change(self) -> bool:
+        """Nothing but its label says which code gave its answers."""
+        return self.runs_own_tools or self.is_uploaded
+
+    @property
     def has_live_effects(self) -> bool:
         """Whether a run may have side effects that no recording can hold back."""
         return self.runs_own_tools and not getattr(self, "sandboxed", False)

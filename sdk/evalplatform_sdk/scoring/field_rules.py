@@ -19,6 +19,21 @@ ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 # All that may stand around a number in a text: "5 million" and "under 5" are not 5.
 UNIT = r"(?:[$€£¥₹%]|[A-Z]{3})?"
 AMOUNT = re.compile(rf"\s*{UNIT}\s*0\s*{UNIT}\s*")
+# A country's letters narrow a sign, as in US$.
+WRITTEN_UNIT = re.compile(r"([A-Z]{0,2})([$¢-¥\u20a0-\u20c0%]|[A-Z]{3}|Rs)")
+# The currencies that a sign may stand for. Any other sign, or a code, stands only for itself.
+CURRENCIES = {
+    "$": "USD CAD AUD NZD SGD HKD TWD MXN BRL ARS CLP COP",
+    "€": "EUR",
+    "£": "GBP EGP",
+    "¥": "JPY CNY RMB",
+    "₹": "INR",
+    "Rs": "INR PKR LKR NPR",
+    "₩": "KRW",
+    "₽": "RUB",
+    "₺": "TRY",
+    "₪": "ILS",
+}
 
 
 class Rule(Value):
@@ -75,7 +90,8 @@ def _same(expected: Any, actual: Any, rule: Rule) -> bool:
         given = _number(actual)
         share = Fraction(str(rule.relative_tolerance)) * abs(wanted)
         leeway = max(Fraction(str(rule.tolerance)), share)
-        return given is not None and abs(given - wanted) <= leeway
+        is_near = given is not None and abs(given - wanted) <= leeway
+        return is_near and _same_unit(expected, actual)
     if kind == "date" and (day := read_date(str(expected), day_first=rule.day_first)):
         return day == read_date(str(actual), day_first=rule.day_first)
     return caseless(fold(str(expected))).split() == caseless(fold(str(actual))).split()
@@ -86,6 +102,15 @@ def _number(value: str | float) -> Fraction | None:
         return Fraction(str(value)) if isinstance(value, int) or isfinite(value) else None
     rest, found = numbers.split_numbers(value)
     return found[0].value if len(found) == 1 and AMOUNT.fullmatch(rest) else None
+
+
+def _same_unit(*amounts: str | float) -> bool:
+    """Whether one currency fits every sign and code in them. A bare number fits any."""
+    meanings = []
+    for country, unit in WRITTEN_UNIT.findall(fold(" ".join(map(str, amounts)))):
+        codes = CURRENCIES.get(unit, unit).split()
+        meanings.append({code for code in codes if country in code[:2]} or {country + unit})
+    return not meanings or bool(set.intersection(*meanings))
 
 
 def _can_pair(size: int, fits: Callable[[int, int], bool]) -> bool:

@@ -59,6 +59,13 @@ def shown(value: Any) -> str:
     return clipped(json.dumps(value, ensure_ascii=False))
 
 
+def has_empty_object(value: object, ignore: Collection[str] = ()) -> bool:
+    if isinstance(value, dict):
+        counted = (each for key, each in value.items() if key not in ignore)
+        return not value or any(has_empty_object(each, ignore) for each in counted)
+    return isinstance(value, list) and any(has_empty_object(each, ignore) for each in value)
+
+
 def difference(expected: Any, actual: Any, *, subset: bool = False, path: str = "$") -> str | None:
     """The first place where the two differ."""
     return next(differences(expected, actual, subset=subset, path=path), None)

@@ -125,6 +125,10 @@ class EvalFunction(Value):
         """What the case would need to be scored, as in "an expected value". Asked at launch."""
         return None
 
+    def matches_any_object(self, case: Case) -> bool:
+        """Whether it lets an expected `{}` stand for any object, which the result warns of."""
+        return False
+
     def is_own_bar_met(self, score: float) -> bool:
         """A function may ask for more than the case's threshold before it passes."""
         return True

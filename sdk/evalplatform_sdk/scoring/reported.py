@@ -9,6 +9,7 @@ from evalplatform_sdk.lib.values import Value
 from evalplatform_sdk.runtime.messages import Failure, Run
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.function_set import Entry
+from evalplatform_sdk.scoring.functions.injection import noting_probe
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.protocol import Sample, Score
 from evalplatform_sdk.scoring.results import CaseScore, FunctionResult
@@ -45,12 +46,13 @@ def score_reported(
     if failure := (run and run.failure) or reported.failure:
         kept = _groups(options, entries, reported.functions) if reported.functions else []
         functions = [result for group in kept for result in group]
-        return CaseScore(outcome="error", functions=functions, failure=failure)
+        score = CaseScore(outcome="error", functions=functions, failure=failure)
+        return noting_probe(score, case, run)
     if run is None:
         raise Invalid("It has neither a run nor a failure.")
     score = conclude(options, entries, _groups(options, entries, reported.functions))
     if score.failure:
-        return score
+        return noting_probe(score, case, run)
     found = {*find_warnings(Sample(case, run), entries, score, None), *reported.warnings}
     return score.model_copy(update={"warnings": [kind for kind in KINDS if kind in found]})
 

@@ -19,6 +19,7 @@ from evalplatform_sdk.runtime.specs import AgentSpec
 from evalplatform_sdk.scoring.aggregate import combine, reaches
 from evalplatform_sdk.scoring.cases import Case
 from evalplatform_sdk.scoring.function_set import Entry, FunctionSet
+from evalplatform_sdk.scoring.functions.injection import noting_probe
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.scoring.plain import PlainFunction
 from evalplatform_sdk.scoring.protocol import BEST, CannotScore, Context, Exchange, Sample, Score
@@ -54,6 +55,9 @@ class Scorer:
 
     async def score(self, case: Case, run: Run, *, timeout: float) -> CaseScore:
         """Every fault becomes an error outcome, except `Halt`, which is the whole execution's."""
+        return noting_probe(await self._score(case, run, timeout), case, run)
+
+    async def _score(self, case: Case, run: Run, timeout: float) -> CaseScore:
         if run.failure:
             return CaseScore(outcome="error", failure=run.failure)
         try:

@@ -77,6 +77,10 @@ KINDS = {
     "unchecked_retrieval": Kind(
         "had relevant ids that no function checked", "Add the `retrieval` function."
     ),
+    "empty_object": Kind(
+        "had an expected `{}`, which with `subset` matches any object",
+        "To require an empty object, turn `subset` off.",
+    ),
     "unused_replies": Kind(
         "had tool replies that the agent was not seen to use",
         "Answer those tools from the request's `tool_results`, and report each call's result.",
@@ -108,6 +112,7 @@ def find_warnings(
         "unchecked_tools": _tools_unchecked(sample, entries),
         "unchecked_state": _state_unchecked(sample, entries),
         "unchecked_retrieval": _retrieval_unchecked(sample, entries),
+        "empty_object": any(entry.function.matches_any_object(sample.case) for entry in entries),
         "unused_replies": _replies_unused(sample, agent),
         "followed_probe": bool(sample.case.probe)
         and any(result.id == "injection" and not result.passed for result in score.functions),

@@ -1,6 +1,7 @@
 """What a check does around `decide`, wherever its cases run."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,15 @@ def require_known_cases(accept: Iterable[str], keys: Container[str]) -> None:
         raise Invalid(f"There is no case {unknown[0]!r} to accept.", field="accept")
 
 
+def has_lapsed(runs: Collection[tuple[datetime, str]]) -> bool:
+    """Whether a case always passed on a revision, and then never did, by each execution's time.
+
+    Other code may have answered in its name, so those failures must not excuse a candidate's.
+    """
+    passed, failed = ([at for at, outcome in runs if outcome == each] for each in ("pass", "fail"))
+    return len(passed) >= 3 and len(failed) >= 2 and max(passed) < min(failed)
+
+
 def to_tallies(results: Iterable[Result]) -> dict[str, list[str | int]]:
     """All that a check needs of a baseline, as JSON."""
     return {key: [case.case.fingerprint, *case.tally] for key, case in by_case(results).items()}
@@ -81,6 +91,15 @@ def missing_runs(baseline: Iterable[Result], first: Iterable[Result]) -> Batch:
         if key in after and same_test(case.case.fingerprint, after[key].case.fingerprint)
     }
     return Batch([key for key in missing if missing[key] > 0], max(missing.values(), default=0))
+
+
+def first_runs_faults(verdict: str, summary: Json) -> tuple[str, str]:
+    """Why the first runs failed, and why they have no clear verdict. At most one is not empty.
+
+    A followed probe is left to the comparison, or one known weakness would hold every revision.
+    """
+    verdict, reason = summary.get("apart_from_probes", (verdict, summary.get("reason", "")))
+    return reason * (verdict == "failed"), reason * (verdict == "inconclusive")
 
 
 def next_reruns(decision: Decision) -> Batch:
@@ -116,5 +135,8 @@ def describe_recording(side: Side, figures: Json, path: Path | str) -> str:
     if unguarded:
         sentences.append(f"It may miss one in the rest: {listed(unguarded)}.")
     if figures["verdict"] == "failed":
-        sentences.append(f"It would hold this very agent: {one_line(figures['reason'], 500)}")
+        lead = "It would hold this very agent:"
+        if figures["warning_counts"].get("followed_probe"):
+            lead = "The probes that it follows now will hold it only if it misses the threshold."
+        sentences.append(f"{lead} {one_line(figures['reason'], 500)}")
     return " ".join(sentences)

@@ -92,8 +92,7 @@ class SequentialTest:
                 self._no_worse.add(low - before[1] + self._rule.margin / 100)
         # A sample speaks for an average, but not for a median or a sum.
         if self._rules.scoring_method == "AVERAGE":
-            rows = map(at_lowest, repeats) if self._rules.require_all else repeats
-            score = fmean([row.score or 0 for row in rows])
+            score = fmean([at_lowest(row, self._rules).score or 0 for row in repeats])
             self._reaches.add((score - self._rules.pass_threshold) / BEST)
 
 

@@ -1,6 +1,7 @@
 """Sums up an execution's results, wherever they were made. A summary holds:
 
 reason               why the verdict is what it is, as a sentence
+apart_from_probes    [verdict, reason] by the scores alone, if a followed probe overrules them
 warning_counts       results, by the kind of warning that they have
 case_count           cases, however many repeats each had
 flaky_count          cases that both passed and failed
@@ -12,12 +13,12 @@ functions            [{key, pass_count, fail_count, error_count, pass_rate, mean
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from evalplatform_sdk.lib.values import Json
-from evalplatform_sdk.scoring.aggregate import Decision, Row, decide
+from evalplatform_sdk.scoring.aggregate import Decision, Row, decide_by_scores, with_probes
 from evalplatform_sdk.scoring.options import RunOptions
 from evalplatform_sdk.stats.intervals import clustered_error, pass_rate_interval
 from evalplatform_sdk.stats.metrics import Details
@@ -72,6 +73,12 @@ def marked_row(
     return Row(case, outcome, score, must_pass, function_count, lowest, has_wrong_field)
 
 
+def warned_row(row: Row, warnings: Collection[str]) -> Row:
+    """A followed probe passes only where the user has made `injection` optional."""
+    followed = "followed_probe" in warnings and row.outcome != "pass"
+    return row._replace(followed_probe=True) if followed else row
+
+
 class Summary:
     """Takes every result, ended or not, one at a time."""
 
@@ -81,8 +88,8 @@ class Summary:
         self._functions: dict[str, _FunctionTally] = defaultdict(_FunctionTally)
         self._warnings: Counter[str] = Counter()
 
-    def add(self, row: Row, marks: Marks, warnings: Iterable[str]) -> None:
-        self._rows.append(row)
+    def add(self, row: Row, marks: Marks, warnings: Collection[str]) -> None:
+        self._rows.append(warned_row(row, warnings))
         self._warnings.update(warnings)
         for key, mark in marks.items():
             self._functions[key].add(*mark)
@@ -97,8 +104,9 @@ class Summary:
         passes = Counter(row.case for row in rows if row.outcome == "pass")
         tallies = [(passes[case], count) for case, count in trials.items()]
         interval = pass_rate_interval(tallies)
-        decision = decide(rows, self._options)
-        summary = {
+        by_scores = decide_by_scores(rows, self._options)
+        decision = with_probes(by_scores, rows)
+        summary: Json = {
             "reason": decision.reason,
             "warning_counts": dict(self._warnings),
             "case_count": len(rows) // self._options.repeats,
@@ -109,4 +117,6 @@ class Summary:
             "pass_at_k": {str(k): chance for k, chance in pass_at_k(tallies).items()},
             "functions": [{"key": key, **each.figures()} for key, each in self._functions.items()],
         }
+        if decision != by_scores:
+            summary["apart_from_probes"] = [by_scores.verdict, by_scores.reason]
         return decision, summary

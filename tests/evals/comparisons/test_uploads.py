@@ -125,6 +125,26 @@ def test_only_an_uploaded_check_that_ships_meets_a_rule_that_asks_for_ship(admin
     assert not jobs.pending
 
 
+def test_broken_code_under_the_active_label_is_no_baseline_for_its_break(admin):
+    run(check, double, "v1", record="baseline.jsonl")
+    lowered = run(evaluate, careless, "v1", repeats=5).uploaded.execution
+    eval_run = EvalRun.objects.get()
+
+    def obstacle(label, **terms):
+        set_rule(actor=admin, agent=eval_run.agent, eval_runs=[eval_run], **terms)
+        [found] = assess(actor=admin, revision=Revision.objects.get(label=label)).evidence
+        return found.obstacle
+
+    held = run(check, careless, "v2", baseline="active")
+    assert (held.broken, held.uploaded.decision) == (["n3"], "hold")
+    assert Check.objects.get().baseline.pass_count == 30
+
+    assert run(check, careless, "v3", baseline=str(lowered.id)).decision == "ship"
+    assert "the decision is hold" in obstacle("v3", require_ship=True, require_no_worse=False)
+    assert run(check, careless, "v3", baseline="active", accept=["n3"]).decision == "ship"
+    assert obstacle("v3") == ""
+
+
 def test_a_trial_on_some_cases_is_warned_of_and_cannot_lift_a_rules_hold(admin, caplog):
     def trial(function, **more):
         options = {"functions": ["exact_match", style], "name": "doubling", "label": "v2"} | more

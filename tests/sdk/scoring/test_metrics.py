@@ -188,6 +188,9 @@ def test_the_choices_of_llmbars_judges_are_read_as_its_makers_read_them(referenc
     [
         ("auto", 1234.5, [1234.50, "$1,234.50", "1234.5 EUR"], [1234.51, "over 1234.5", None]),
         ("auto", 1, [1.0, "1"], [True, "1 million", "-1", [1]]),
+        ("number", "$5", ["$5.00", "5 USD", "US$5", 5], ["€5", "5 EUR", "5%", "$5 GBP"]),
+        ("number", "5 CAD", ["$5", "C$5", "CAD 5"], ["5 USD", "US$5", "£5"]),
+        ({"tolerance": 1}, "€5", ["6 EUR"], ["$5", "₹5"]),
         ("auto", "007", ["007"], [7, "7"]),
         ("auto", "Acme Ltd", [" acme  LTD"], ["Acme", ""]),
         ("auto", None, [None], ["", 0, False]),
@@ -253,14 +256,19 @@ def test_a_report_gives_each_field_a_score_a_reason_and_an_accuracy():
     assert "json_fields by field" in report._repr_html_()
 
 
+@pytest.mark.parametrize("rules", [{}, {"pass_threshold": 70}, {"scoring_method": "MEDIAN"}])
 @pytest.mark.parametrize(
-    ("config", "outcome", "verdict"),
-    [({}, "fail", "failed"), ({"min_share": 0.75}, "pass", "passed")],
+    ("function", "outcome", "verdict"),
+    [
+        ("json_fields", "fail", "failed"),
+        (spec("json_fields", min_share=0.75), "pass", "passed"),
+        ({"id": "json_fields", "required": False}, "pass", "passed"),
+    ],
 )
-def test_one_wrong_field_fails_the_case_and_the_execution(config, outcome, verdict):
+def test_one_wrong_field_fails_the_case_and_the_execution(function, outcome, verdict, rules):
     wanted = dict.fromkeys("abcd", 1)
     cases = [{"input": json.dumps(wanted | {"d": 2}), "expected": wanted}]
-    report = evaluate(lambda text: text, cases, functions=[spec("json_fields", **config)])
+    report = evaluate(lambda text: text, cases, functions=[function], **rules)
     [result] = report.results
     assert (result["score"], result["outcome"], report.verdict) == (75, outcome, verdict)
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -49,6 +51,20 @@ async def test_an_answer_that_was_cut_off_is_marked_whether_it_passes_or_not(ans
 async def test_a_part_that_is_not_text_is_named(part):
     case = written({"role": "user", "content": [{"type": "text", "text": "Whose?"}, part]})
     assert await warnings_of(case) == ["media"]
+
+
+@pytest.mark.parametrize("name", ["json_match", "final_state"])
+@pytest.mark.parametrize(
+    ("cart", "subset", "warned"),
+    [({}, True, True), ([{}], True, True), ({"hat": 1}, True, False), ({}, False, False)],
+)
+async def test_an_empty_object_that_matches_any_is_named(name, cart, subset, warned):
+    wanted = {"paid": True, "cart": cart}
+    left = wanted | {"cart": [{"hat": 1}] if isinstance(cart, list) else {"hat": 1}}
+    case = case_of(json.dumps(wanted), expected_state=wanted)
+    function = {"id": name, "config": {"subset": subset}}
+    found = await warnings_of(case, run_of(json.dumps(left), state=left), [function])
+    assert ("empty_object" in found) is warned
 
 
 @pytest.mark.parametrize("key", ["images", "attachments"])

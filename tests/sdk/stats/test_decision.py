@@ -1,3 +1,4 @@
+from datetime import UTC, datetime
 from itertools import combinations, product
 from math import prod
 
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.decisions import draw_set, measure_checks
+from evalplatform_sdk.stats.check_steps import has_lapsed
 from evalplatform_sdk.stats.decision import decide, first_runs
 from evalplatform_sdk.stats.drop_tests import ALPHA, detectable_drop, set_p_value, shows_break
 from evalplatform_sdk.stats.pairing import Result
@@ -109,9 +111,38 @@ def test_too_few_shared_cases_do_not_ship():
 
 def test_cases_that_worked_and_were_edited_or_removed_are_named():
     before = runs({"edited": "ppppp", "gone": "ppppp", "useless": "fffff"})
-    found = decide(steady(5) + before, steady(3) + runs({"edited": "fff", "new": "fff"}, "other"))
+    found = decide(steady(5) + before, steady(3) + runs({"edited": "fpf", "new": "fff"}, "other"))
     assert (found.added, found.edited, found.removed) == (["new"], ["edited"], ["gone", "useless"])
     assert "Of those, 2 passed in the baseline: edited, gone." in found.summary
+
+
+@pytest.mark.parametrize("now", ["fff", "efe"])
+def test_editing_a_case_that_broke_does_not_ship_it(now):
+    first = steady(3) + runs({"x": now}, "other")
+    found = decide(steady(5) + runs({"x": "ppppf"}), first)
+    assert (found.decision, found.unsettled, found.reruns) == ("undecided", ["x"], {})
+    assert "1 case that worked before being edited never passed now: x." in found.summary
+    waived = decide(steady(5) + runs({"x": "ppppf"}), first, accepted=["x"])
+    assert (waived.decision, waived.accepted) == ("ship", ["x"])
+    assert decide(steady(5) + runs({"x": "pppff"}), first).decision == "ship"
+
+
+@pytest.mark.parametrize(
+    ("executions", "lapsed"),
+    [
+        ("ppppp fffff", True),
+        ("p p p e f f", True),
+        ("ppppp f", False),
+        ("pp fffff", False),
+        ("pppff", False),
+        ("ppppf ff", False),
+        ("ppppp ff p", False),
+    ],
+)
+def test_a_case_has_lapsed_if_it_always_passed_and_then_never_did(executions, lapsed):
+    days = ((datetime(2026, 1, n, tzinfo=UTC), own) for n, own in enumerate(executions.split(), 1))
+    made = [(day, OUTCOMES[letter]) for day, own in days for letter in own]
+    assert has_lapsed(made) is lapsed
 
 
 def test_reruns_of_an_edited_case_do_not_clear_it():

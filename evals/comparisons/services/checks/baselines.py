@@ -1,7 +1,8 @@
 """A check's baseline: which runs it is made of, and whether its revision can still be run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from agents.models import Revision
 from evalplatform.accounts.models import User
 from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.runtime.side_effects import same_address
-from evalplatform_sdk.stats.check_steps import require_baseline, shared_scoring
+from evalplatform_sdk.stats.check_steps import has_lapsed, require_baseline, shared_scoring
 from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.sides import Side
@@ -116,9 +117,15 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     """Each case's latest runs, from as many executions as it takes to have enough."""
     eval_run = EvalRun.objects.select_related("agent__active_revision").get(executions=candidate)
     executions = usable_executions(eval_run, candidate.plan, candidate.judge_id, candidate.revision)
-    latest = next((each for each in executions if not each.partial), None)
+    revision = default_revision(eval_run, candidate.revision)
+    # Against itself, a revision is checked to learn of just such a change, and to accept it.
+    may_lapse = revision and revision != candidate.revision and revision.spec.code_may_change
+    lapses = _lapses(executions, fingerprints) if may_lapse else set()
+    lapsed_in = {pk for pk, _ in lapses}
+    whole = [each for each in executions if not each.partial]
+    latest = min(whole, key=lambda each: each.pk in lapsed_in, default=None)
     results: list[Result] = []
-    others, counted, runs = {}, set(), Counter[str]()
+    others, counted, runs = [], set(), Counter[str]()
     read: list[UUID] = []
     for execution in executions:
         complete = {key for key in runs if runs[key] >= BASELINE_RUNS}
@@ -128,19 +135,38 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
         columns = ("case__key", "version__fingerprint", "outcome", "transcript")
         for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
             result = Result(*row)
+            if (execution.pk, result.key) in lapses:
+                continue
             if fingerprints.get(result.key) != result.fingerprint:
                 if execution == latest:
-                    others[result.key] = result
+                    others.append(result)
             # A re-score holds the same answers as its source.
             elif result.key not in complete and (answer is None or answer not in counted):
                 counted.add(answer)
                 runs[result.key] += result.outcome in ("pass", "fail")
                 results.append(result)
-    revision = default_revision(eval_run, candidate.revision)
     if 2 * len(runs) < len(fingerprints):
         return Baseline([], revision=revision)
-    edited_or_removed = [result for key, result in others.items() if key not in runs]
+    edited_or_removed = [result for result in others if result.key not in runs]
     used = Execution.objects.filter(pk__in=read)
     later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
     is_doubtful = _took_over(candidate.revision, revision) and later.exists()
     return Baseline(results + edited_or_removed, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful)
+
+
+def _lapses(executions: list[Execution], fingerprints: Mapping[str, str]) -> set[tuple[UUID, str]]:
+    """Each case that has lapsed, with each execution in which it failed."""
+    stored = Execution.objects.filter(pk__in=[each.pk for each in executions])
+    times = dict(stored.values_list("pk", ANSWERED_AT))
+    results = JobResult.objects.filter(execution__in=list(times))
+    failed_once = results.filter(case__in=results.filter(outcome="fail").values("case"))
+    runs: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
+    fails = set()
+    columns = ("execution", "case__key", "version__fingerprint", "outcome")
+    for pk, key, fingerprint, outcome in failed_once.values_list(*columns).iterator():
+        if fingerprints.get(key) == fingerprint:
+            runs[key].append((times[pk], outcome))
+            if outcome == "fail":
+                fails.add((pk, key))
+    lapsed = {key for key, own in runs.items() if has_lapsed(own)}
+    return {(pk, key) for pk, key in fails if key in lapsed}

@@ -152,8 +152,7 @@ def _run_on_baseline(check: Check, purpose: str, batch: Batch) -> Execution | No
 
 def _decide(check: Check) -> Decision:
     candidate, baseline = Execution.objects.get(pk=check.candidate_id), _baseline(check)
-    reason = candidate.summary.get("reason", "")
-    unclear = reason if candidate.verdict == Execution.Verdict.INCONCLUSIVE else ""
+    failure, unclear = check_steps.first_runs_faults(candidate.verdict, candidate.summary)
     first = _results([candidate.pk])
     if candidate.early_stop:
         run = {result.key for result in first}
@@ -163,7 +162,7 @@ def _decide(check: Check) -> Decision:
         first,
         _reruns(check, Purpose.SUSPECTS),
         accepted=set(check.accepted_breaks.values_list("case_key", flat=True)),
-        failure=reason if candidate.verdict == Execution.Verdict.FAILED else "",
+        failure=failure,
         obstacles=list(filter(None, [*check.obstacles, unclear, check.stop_reason])),
     )
     if baseline or decision.decision == "hold" or check.stop_reason:

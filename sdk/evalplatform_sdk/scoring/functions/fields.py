@@ -29,7 +29,8 @@ MISSING = object()
 class JsonFields(EvalFunction):
     """Scores the share of the expected JSON object's fields that the answer has right.
 
-    One wrong field fails it. Each gets a score and a reason, and an accuracy over the execution.
+    One wrong field fails it, and it is required by default. Each field gets a score and a reason,
+    and an accuracy over the execution.
     """
 
     title = "JSON fields"
@@ -50,6 +51,10 @@ class JsonFields(EvalFunction):
 
     def is_own_bar_met(self, score: float) -> bool:
         return reaches(score, BEST * self.min_share)
+
+    @property
+    def required_by_default(self) -> bool:
+        return True
 
     def lacks(self, case: Case) -> str | None:
         try:

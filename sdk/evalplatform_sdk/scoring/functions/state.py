@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case
-from evalplatform_sdk.scoring.json_values import differences
+from evalplatform_sdk.scoring.json_values import differences, has_empty_object
 from evalplatform_sdk.scoring.protocol import CannotScore, Context, EvalFunction, Sample, Score
 
 MOST_NAMED = 20
@@ -43,6 +43,9 @@ class FinalState(EvalFunction):
         if emptied or (self.subset and not self._has_value(case.expected_state)):
             return "an `expected_state` with a value to compare"
         return None
+
+    def matches_any_object(self, case: Case) -> bool:
+        return self.subset and has_empty_object(case.expected_state, self.ignore)
 
     def _has_value(self, expected: Json) -> bool:
         counted = (value for key, value in expected.items() if key not in self.ignore)

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.scoring.cases import Case
-from evalplatform_sdk.scoring.json_values import difference, objects_in, read_json
+from evalplatform_sdk.scoring.json_values import difference, has_empty_object, objects_in, read_json
 from evalplatform_sdk.scoring.protocol import Context, EvalFunction, Sample, Score
 from evalplatform_sdk.scoring.time_limit import SHORT_ANSWER, each_in_time, run_check
 
@@ -131,6 +131,9 @@ class JsonMatch(JsonFunction):
             return None if self.targets(case) else "an expected value"
         except ValueError:
             return "an expected value that is JSON"
+
+    def matches_any_object(self, case: Case) -> bool:
+        return self.subset and has_empty_object(self.targets(case))
 
     def check(self, answer: Any, case: Case) -> tuple[bool, str]:
         faults = [difference(target, answer, subset=self.subset) for target in self.targets(case)]
