@@ -1,7 +1,7 @@
 """The checks that services make before they act."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -44,13 +44,14 @@ def find_visible(
     actor: User, records: Records[M], pk: UUID | str | None, project: Project | None = None
 ) -> M:
     """As `find`, among those that the actor may see."""
+    within = project.pk if project else None
     if isinstance(records, models.QuerySet):
-        return find(_visible(actor, records, project and project.pk), pk)
+        return find(_visible(actor, records, within), pk)
     try:
         wanted = UUID(str(pk))
     except ValueError:
         wanted = None
-    found: list[M] = rows_for(actor, _with_id, records, pk=wanted, project=project and project.pk)
+    found: list[M] = rows_for(actor, _with_id, records, pk=wanted, project=within)
     if not found:
         raise _not_found(all_of(records).model)
     return found[0]
@@ -59,7 +60,9 @@ def find_visible(
 def all_of(records: Records[M]) -> models.QuerySet[M]:
     if isinstance(records, models.QuerySet):
         return records
-    return records._default_manager.all() if isinstance(records, type) else records()
+    if isinstance(records, type):
+        return cast(type[M], records)._default_manager.all()
+    return records()
 
 
 def _visible(actor: User, records: Any, project: UUID | None) -> Any:
