@@ -40,7 +40,7 @@ class ResultFilters(forms.Form):
 def filtered_results(
     request: PageRequest, execution: Execution
 ) -> tuple[ResultList, dict[str, Any]]:
-    chosen = read_filters(ResultFilters(request.GET))
+    chosen = read_filters(ResultFilters(request.GET)) if request.GET else {}
     narrowing = {name: value for name, value in chosen.items() if name not in ("outcome", "order")}
     if cell := {name: narrowing.pop(name) for name in Cell._fields if name in narrowing}:
         narrowing["cell"] = Cell(**cell)

@@ -1,10 +1,10 @@
 """An execution's results, narrowed by filters and listed with failures first."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, overload
+from typing import Any, cast, overload
 from uuid import UUID
 
 from django.db.models import Count, F, Q, QuerySet
@@ -12,7 +12,7 @@ from django.db.models.fields.json import KeyTransform
 from django.db.models.functions import Left
 
 from evalplatform.accounts.models import User
-from evalplatform.lib.prepared import rows_of
+from evalplatform.lib.prepared import Query, Value, rows_of
 from evals.executions.services.function_details import Cell
 from evals.models import Execution, JobResult
 from evals.models.results import JobResultQuerySet
@@ -142,17 +142,16 @@ class ResultList(Sequence[JobResult]):
             position = following.get(result.position)
             return self._results.only("pk").filter(position__in=[position]).first()
         outcomes = list(self._outcomes if forwards else reversed(self._outcomes))
-        results = self._results.only("pk").order_by("position" if forwards else "-position")
-        beyond = Q(position__gt=result.position) if forwards else Q(position__lt=result.position)
+        position = result.position
         for outcome in outcomes[outcomes.index(result.outcome) :]:
-            if found := results.filter(beyond, outcome=outcome).first():
-                return found
-            beyond = Q()
+            if found := self._read(_beyond, forwards, outcome=outcome, position=position):
+                return cast(JobResult, found[0])
+            position = None
         return None
 
     def _positions(self, start: int, stop: int) -> list[int]:
-        positions = self._results.values_list("position", flat=True)
         if self._order:
+            positions = self._results.values_list("position", flat=True)
             largest = F(LARGEST_FIRST[self._order]).desc(nulls_last=True)
             ordered = positions.filter(outcome__in=self._outcomes).order_by(largest, "position")
             return list(ordered[start:stop])
@@ -160,8 +159,29 @@ class ResultList(Sequence[JobResult]):
         for outcome in self._outcomes:
             count = self.counts[outcome]
             if count and start < count and stop > 0:
-                found += positions.filter(outcome=outcome).order_by("position")[
-                    max(start, 0) : stop
-                ]
+                found += self._read(_between, max(start, 0), stop, outcome=outcome)
             start, stop = start - count, stop - count
         return found
+
+    def _read(self, query: Query, *arguments: Hashable, **values: Value) -> list[Any]:
+        """Only the whole list is prepared, since the best plan for a filter depends on its text."""
+        if self._is_everything:
+            return rows_of(_of_execution, query, *arguments, execution=self._execution.pk, **values)
+        return list(query(self._results, *arguments, **values))
+
+
+def _of_execution(query: Query, *arguments: Any, execution: UUID, **values: Any) -> Any:
+    return query(JobResult.objects.filter(execution=execution), *arguments, **values)
+
+
+def _between(results: JobResultQuerySet, start: int, stop: int, outcome: str) -> QuerySet[Any, int]:
+    return results.filter(outcome=outcome).in_order().values_list("position", flat=True)[start:stop]
+
+
+def _beyond(
+    results: JobResultQuerySet, forwards: bool, outcome: str, position: int | None
+) -> JobResultQuerySet:
+    if position is not None:
+        results = results.filter(Q(("position__gt" if forwards else "position__lt", position)))
+    nearest = results.filter(outcome=outcome).order_by("position" if forwards else "-position")
+    return nearest.only("pk")[:1]
