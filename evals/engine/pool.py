@@ -53,10 +53,19 @@ class Pool(Generic[W]):
 
     def take_report(self) -> Report[W]:
         report, self.report = self.report, Report()
+        if report.ended and not (report.unsafe or report.answered):
+            self._put_off_new_starts(report)
         self._slow_saving, self._slow_ended = self._slow_ended, 0
         self.news.clear()
         self.urgent.clear()
         return report
+
+    def _put_off_new_starts(self, report: Report[W]) -> None:
+        """A quick item will have ended by the next report, and is then written only once."""
+        started, report.started, recent = report.started, [], timezone.now() - SLOW
+        for item in started:
+            is_new = item.id in self.running and item.started_at and item.started_at > recent
+            (self.report if is_new else report).started.append(item)
 
     def apply(self, saved: Report[W], assignment: Assignment[W]) -> None:
         """Act on the database's answer to a report."""

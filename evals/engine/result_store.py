@@ -1,9 +1,11 @@
 """Runs an execution. Several jobs may share it, each with a lease on some of its results."""
 
 import time
+from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from agents.models import RecordedAnswer
@@ -28,6 +30,10 @@ Status = Execution.Status
 # A busy job saves far more often than its lease needs renewing.
 RENEW_SECONDS = 0.2
 
+# Every exchange reads the ids of all that is held, and the ORM would parse each of them anew.
+ID_AS_TEXT = Cast("pk", TextField())
+_parse_id = lru_cache(maxsize=4096)(UUID)
+
 
 class ResultStore(Store[Execution, LeasedResult]):
     def __init__(self, execution: Execution) -> None:
@@ -41,9 +47,10 @@ class ResultStore(Store[Execution, LeasedResult]):
         self._locked = Prepared(states.locking(execution.pk))
         self._slots = Prepared(self._leases().values_list("pk", "slots"))
         held = JobResult.objects.filter(lease_id=self._lease_id).open()
-        self._held = Prepared(held.values_list("pk", "transcript"))
-        columns = ("pk", "repeat", "tries", "case__key", "version__content", "transcript__content")
-        self._waiting = Prepared(_unclaimed(execution.pk).in_order().values_list(*columns))
+        self._held = Prepared(held.values_list(ID_AS_TEXT, "transcript"))
+        columns = ("repeat", "tries", "case__key", "version__content", "transcript__content")
+        waiting = _unclaimed(execution.pk).in_order()
+        self._waiting = Prepared(waiting.values_list(ID_AS_TEXT, *columns))
 
     def runner(self, runtime: Runtime) -> CaseRunner:
         return CaseRunner(self._plan, runtime)
@@ -87,7 +94,7 @@ class ResultStore(Store[Execution, LeasedResult]):
         rows = self._waiting.rows(min(count, BATCH_SIZE))
         works = [
             LeasedResult(
-                id=pk,
+                id=_parse_id(pk),
                 repeat=repeat,
                 tries=tries,
                 case=Case.model_validate(content | {"key": key}),
@@ -111,7 +118,7 @@ class ResultStore(Store[Execution, LeasedResult]):
     def _save(
         self, execution: Execution, report: Report[LeasedResult], keep: set[UUID]
     ) -> set[UUID]:
-        held: dict[UUID, UUID | None] = dict(self._held.rows())
+        held = {_parse_id(pk): transcript_id for pk, transcript_id in self._held.rows()}
         save_report(execution, report, held)
         if self._stopper and report.ended:
             self._stopper.stop_if_settled(execution)

@@ -37,3 +37,20 @@ async def test_little_more_than_the_slots_is_ever_unsaved(monkeypatch, slow, slo
     pool.apply(report, Assignment(True, True, slots))
     await settle(pool)
     assert paid == claimed
+
+
+@pytest.mark.parametrize(("slow", "first"), [(True, 2), (False, 1)])
+async def test_a_start_is_put_off_only_while_it_is_new_and_others_end(monkeypatch, slow, first):
+    monkeypatch.setattr(pools, "SLOW", timedelta(hours=-1 if slow else 1))
+    items = [Item(uuid4()), Item(uuid4())]
+
+    async def runner(item, _):
+        if item is items[1]:
+            await asyncio.Event().wait()
+
+    pool = pools.Pool(runner)
+    pool.apply(Report(), Assignment(True, True, 2, items))
+    await pool.news.wait()
+    assert pool.take_report().started == items[:first]
+    assert pool.take_report().started == items[first:]
+    await pool.cancel_all()
