@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC
 from functools import cache, partial
-from itertools import repeat
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
@@ -17,10 +17,13 @@ from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
-from evalplatform.lib.batches import batches
+from evalplatform.lib.batches import BATCH_SIZE, batches
 from evalplatform_sdk.lib.storable import storable_text
 
 Row = Mapping[str, Any]
+
+# On SQLite. An update searches all of its statement's rows for each one that it changes.
+ROWS_AT_ONCE = 64
 
 
 def ascending_ids(count: int) -> Iterator[UUID]:
@@ -45,17 +48,19 @@ def insert_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -
         if name not in rows[0]
     }
     quote = connection.ops.quote_name
-    names = [*fixed, *rows[0]]
-    columns = ", ".join(quote(fields[name].column) for name in names)
+    columns = ", ".join(quote(fields[name].column) for name in [*fixed, *rows[0]])
     target = f"{quote(model._meta.db_table)} ({columns})"
-    values = _values(connection, fields, fixed, list(rows[0]), rows)
+    [same] = _values(connection, fields, list(fixed), [fixed])
+    values = _values(connection, fields, list(rows[0]), rows)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in values:
-                    copy.write_row(row)
+                    copy.write_row(same + row)
         else:
-            cursor.executemany(f"INSERT INTO {target} VALUES ({_slots(names)})", values)
+            for table, params in _tables(values):
+                sql = f"INSERT INTO {target} SELECT {'%s, ' * len(same)}* FROM ({table})"
+                cursor.execute(sql, [*same, *params])
 
 
 def update_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -> None:
@@ -66,16 +71,28 @@ def update_rows(model: type[models.Model], rows: Sequence[Row], **shared: Any) -
     fields = _fields(model)
     shared.setdefault("updated_at", timezone.now())
     quote = connection.ops.quote_name
-    own = [name for name in rows[0] if name != "id"]
-    changes = ", ".join(f"{quote(fields[name].column)} = %s" for name in [*shared, *own])
-    sql = f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id"
-    values = _values(connection, fields, shared, [*own, "id"], rows)
+    table, own = quote(model._meta.db_table), [name for name in rows[0] if name != "id"]
+    columns = [quote(fields[name].column) for name in own]
+    changes = [f"{quote(fields[name].column)} = %s" for name in shared]
+    update = f"UPDATE {table} SET {', '.join(changes)}"
+    [same] = _values(connection, fields, list(shared), [shared])
+    values = _values(connection, fields, [*own, "id"], rows)
     with connection.cursor() as cursor:
-        if own:
-            cursor.executemany(f"{sql} = %s", values)
-            return
-        for batch in batches(row[-1] for row in values):
-            cursor.execute(f"{sql} IN ({_slots(batch)})", [*values[0][:-1], *batch])
+        if not own:
+            for ids in batches(pk for (pk,) in values):
+                cursor.execute(f"{update} WHERE id IN ({_slots(ids)})", [*same, *ids])
+        elif connection.vendor == "postgresql":
+            sql = f"{update}, {', '.join(f'{column} = %s' for column in columns)} WHERE id = %s"
+            cursor.executemany(sql, [same + row for row in values])
+        else:
+            names = ", ".join(columns)
+            for given, params in _tables(values):
+                cursor.execute(
+                    f"WITH given ({names}, id) AS ({given}) {update},"
+                    f" ({names}) = (SELECT {names} FROM given WHERE given.id = {table}.id)"
+                    " WHERE id IN (SELECT id FROM given)",
+                    [*params, *same],
+                )
 
 
 def add_to_row(model: type[models.Model], where: Row, **amounts: float) -> bool:
@@ -84,7 +101,7 @@ def add_to_row(model: type[models.Model], where: Row, **amounts: float) -> bool:
     fields, quote = _fields(model), connection.ops.quote_name
     sums = ", ".join("{0} = {0} + %s".format(quote(fields[name].column)) for name in amounts)
     match = " AND ".join(f"{quote(fields[name].column)} = %s" for name in where)
-    [params] = _values(connection, fields, amounts, list(where), [where])
+    [params] = _values(connection, fields, [*amounts, *where], [{**amounts, **where}])
     with connection.cursor() as cursor:
         cursor.execute(f"UPDATE {quote(model._meta.db_table)} SET {sums} WHERE {match}", params)
         return bool(cursor.rowcount)
@@ -99,20 +116,18 @@ def _fields(model: type[models.Model]) -> dict[str, Any]:
     return {field.attname: field for field in model._meta.concrete_fields}
 
 
+def _tables(rows: Sequence[tuple[Any, ...]]) -> Iterator[tuple[str, list[Any]]]:
+    """`VALUES` clauses, with their parameters. SQLite runs each while other threads go on."""
+    slots = f"({_slots(rows[0])})"
+    for batch in batches(rows, min(ROWS_AT_ONCE, BATCH_SIZE // len(rows[0]))):
+        yield f"VALUES {', '.join([slots] * len(batch))}", list(chain.from_iterable(batch))
+
+
 def _values(
-    connection: BaseDatabaseWrapper,
-    fields: dict[str, Any],
-    fixed: Row,
-    names: list[str],
-    rows: Sequence[Row],
+    connection: BaseDatabaseWrapper, fields: dict[str, Any], names: list[str], rows: Sequence[Row]
 ) -> list[tuple[Any, ...]]:
-    columns: list[Iterable[Any]] = [
-        repeat(value, len(rows))
-        for name, given in fixed.items()
-        for value in _adapted(fields[name], connection, [given])
-    ]
-    columns += [_adapted(fields[name], connection, map(itemgetter(name), rows)) for name in names]
-    return list(zip(*columns, strict=True))
+    columns = [_adapted(fields[name], connection, map(itemgetter(name), rows)) for name in names]
+    return list(zip(*columns, strict=True)) or [()] * len(rows)
 
 
 def _adapted(field: Any, connection: BaseDatabaseWrapper, values: Iterable[Any]) -> list[Any]:

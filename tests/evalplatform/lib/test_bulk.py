@@ -28,6 +28,16 @@ def test_shared_values_reach_every_row_that_is_named_and_no_other(project):
     assert MonthlySpend.objects.exclude(tokens=7).get().pk == spared["id"]
 
 
+def test_each_row_gets_its_own_values_however_many_statements_that_takes(project):
+    ids = list(ascending_ids(BATCH_SIZE))
+    rows = [{"id": pk, "month": MAY + timedelta(days)} for days, pk in enumerate(ids)]
+    insert_rows(MonthlySpend, rows, project_id=project.pk)
+    changed = [{"id": pk, "tokens": n} for n, pk in enumerate(ids) if n]
+    update_rows(MonthlySpend, changed[::-1], cost=0.1)
+    stored = MonthlySpend.objects.order_by("month").values_list("pk", "tokens", "cost")
+    assert list(stored) == [(pk, n, 0.1 if n else 0) for n, pk in enumerate(ids)]
+
+
 def test_amounts_are_added_only_to_the_row_that_matches(project):
     may = {"project_id": project.pk, "month": MAY}
     assert not add_to_row(MonthlySpend, may, cost=1)
