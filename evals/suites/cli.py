@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
-from django.conf import settings
 from django.db import transaction
 
 from evalplatform.accounts.services.projects import ensure_owner
@@ -13,7 +12,6 @@ from evalplatform_sdk.files.subsets import choose_cases
 from evalplatform_sdk.files.suite import Suite
 from evalplatform_sdk.files.suite_file import load_suite_or_matrix
 from evalplatform_sdk.lib.errors import Invalid
-from evalplatform_sdk.lib.outbound import preload
 from evalplatform_sdk.lib.text import listed, one_line
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evalplatform_sdk.stats.sides import Side
@@ -154,8 +152,6 @@ def _launch_here(
     stop_margin: float | None,
     only: Sequence[str],
 ) -> tuple[Stored, Side | None]:
-    if suite.agent.endpoint and settings.EMBEDDED:  # On a team server, workers make the calls.
-        preload()
     actor, project = ensure_owner()
     # A baseline that is no use undoes the launch, before any model is paid.
     with transaction.atomic():

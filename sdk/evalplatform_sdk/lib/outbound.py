@@ -12,8 +12,6 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib import import_module
-from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from urllib.parse import urlencode, urljoin
 
@@ -26,7 +24,7 @@ from evalplatform_sdk.lib.scrub import excerpt, scrub
 if TYPE_CHECKING:
     import aiohttp
 
-__all__ = ["Client", "NetworkPolicy", "OutboundError", "Response", "Stream", "fetch", "preload"]
+__all__ = ["Client", "NetworkPolicy", "OutboundError", "Response", "Stream", "fetch"]
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 5
@@ -383,11 +381,6 @@ def _refused_by(proxy: Proxy, status: int, origin: str) -> OutboundError:
         return OutboundError(message, sent=False, halts=True)
     message = f"The proxy {proxy.url} would not connect to {origin} (HTTP {status})."
     return OutboundError(message, sent=False, transient=status >= 500 or status == 429)
-
-
-def preload() -> None:
-    """Import aiohttp on another core. Much of that time goes to reading certificates, in C."""
-    Thread(target=import_module, args=["aiohttp"], name="preload").start()
 
 
 def fetch(policy: NetworkPolicy, method: str, url: str, **options: Any) -> Response:
