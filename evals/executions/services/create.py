@@ -18,6 +18,7 @@ from evalplatform.lib.batches import batches
 from evalplatform.lib.bulk import insert_rows
 from evalplatform_sdk.lib.errors import Invalid, NotEvaluable, Refused
 from evalplatform_sdk.lib.limits import LIMITS, variable
+from evalplatform_sdk.lib.packed import pack
 from evalplatform_sdk.runtime.probes import check_probeable
 from evalplatform_sdk.runtime.replay import check_replayable
 from evalplatform_sdk.runtime.specs import Endpoint
@@ -81,7 +82,8 @@ def select_cases(cases: QuerySet[TestCase]) -> Iterator[SelectedCase]:
     rows = cases.values_list(
         "pk", "current", "key", "current__content", "source_agent", "source_eval_run_id"
     )
-    for pk, version_id, key, content, agent_id, eval_run_id in rows.iterator():
+    # Read to the end first: a refusal midway would leave the cursor open past its rollback.
+    for pk, version_id, key, content, agent_id, eval_run_id in pack(rows.iterator()):
         yield SelectedCase(pk, version_id, key, content, bool(agent_id or eval_run_id))
 
 

@@ -14,7 +14,12 @@ from evalplatform_sdk.scoring.cases import FunctionSpec
 from evalplatform_sdk.scoring.options import RunOptions
 from evals.cases.services.references import ad_hoc_cases
 from evals.executions.services.consent import require_recordings
-from evals.executions.services.create import LaunchParams, select_cases, select_cases_by_id
+from evals.executions.services.create import (
+    LaunchParams,
+    SelectedCase,
+    select_cases,
+    select_cases_by_id,
+)
 from evals.executions.services.start import start
 from evals.models import EvalRun, EvalSet, Execution, TestCase
 from evals.models.cases import TestCaseQuerySet
@@ -59,15 +64,11 @@ def params_for(
     if revision.agent_id != agent.pk:
         raise NotFound("The agent has no such revision.")
 
-    alive = TestCase.objects.filter(project=eval_run.project_id).alive()
-    own = own_case_ids(eval_run, alive)
-    visible = set(own_case_ids(eval_run, alive.visible_to(actor)))
-    narrowed = None if wanted is None else set(wanted)
-    ids = [pk for pk in own if pk in visible and (narrowed is None or str(pk) in narrowed)]
+    cases, is_partial = _choose_cases(actor, eval_run, wanted)
     return LaunchParams(
         revision=revision,
         options=eval_run.options,
-        cases=select_cases_by_id(TestCase.objects.all(), ids),
+        cases=cases,
         judge=eval_run.judge,
         user_model=eval_run.user_model,
         may_judge_itself=True,
@@ -75,9 +76,25 @@ def params_for(
             "name": str(eval_run),
             "eval_run": eval_run,
             "eval_set_id": eval_run.eval_set_id,
-            "partial": len(ids) < len(own),
+            "partial": is_partial,
         },
     )
+
+
+def _choose_cases(
+    actor: User, eval_run: EvalRun, wanted: Iterable[str] | None
+) -> tuple[Iterable[SelectedCase], bool]:
+    """The cases to run, and whether they are only some of the eval run's."""
+    alive = TestCase.objects.filter(project=eval_run.project_id).alive()
+    if eval_run.case_ids is None and wanted is None:  # A whole set needs no list of ids.
+        in_set = alive.filter(eval_set=eval_run.eval_set_id)
+        seen = in_set.visible_to(actor)
+        return select_cases(seen.in_order()), seen.count() < in_set.count()
+    own = own_case_ids(eval_run, alive)
+    visible = set(own_case_ids(eval_run, alive.visible_to(actor)))
+    narrowed = None if wanted is None else set(wanted)
+    ids = [pk for pk in own if pk in visible and (narrowed is None or str(pk) in narrowed)]
+    return select_cases_by_id(TestCase.objects.all(), ids), len(ids) < len(own)
 
 
 def own_case_ids(eval_run: EvalRun, cases: TestCaseQuerySet) -> list[UUID]:
