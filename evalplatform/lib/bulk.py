@@ -5,11 +5,10 @@ than running a quick case does.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC
 from functools import cache, partial
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
@@ -24,6 +23,7 @@ Row = Mapping[str, Any]
 
 # On SQLite. An update searches all of its statement's rows for each one that it changes.
 ROWS_AT_ONCE = 64
+TEXT_FIELDS = (models.CharField, models.TextField)
 
 
 def ascending_ids(count: int) -> Iterator[UUID]:
@@ -126,11 +126,15 @@ def _tables(rows: Sequence[tuple[Any, ...]]) -> Iterator[tuple[str, list[Any]]]:
 def _values(
     connection: BaseDatabaseWrapper, fields: dict[str, Any], names: list[str], rows: Sequence[Row]
 ) -> list[tuple[Any, ...]]:
-    columns = [_adapted(fields[name], connection, map(itemgetter(name), rows)) for name in names]
+    columns = [_adapted(fields[name], connection, [row[name] for row in rows]) for name in names]
     return list(zip(*columns, strict=True)) or [()] * len(rows)
 
 
-def _adapted(field: Any, connection: BaseDatabaseWrapper, values: Iterable[Any]) -> list[Any]:
+def _adapted(field: Any, connection: BaseDatabaseWrapper, values: list[Any]) -> list[Any]:
+    if isinstance(field, TEXT_FIELDS) and set(map(type, values)) == {str}:
+        joined = "".join(values)
+        if storable_text(joined) == joined:  # One look at the column is quicker than one at each.
+            return values
     adapt = _adapter(field, connection)
     return [None if value is None else adapt(value) for value in values]
 
@@ -153,7 +157,7 @@ def _adapter(field: Any, connection: BaseDatabaseWrapper) -> Callable[[Any], Any
             return adapt
         # SQLite holds UTC, and leaves the offset out.
         return lambda time: str(time).removesuffix("+00:00") if time.tzinfo is UTC else adapt(time)
-    if isinstance(field, models.CharField | models.TextField):
+    if isinstance(field, TEXT_FIELDS):
         return lambda v: storable_text(v) if type(v) is str else field.get_prep_value(v)
     if isinstance(field, models.FloatField):
         return field.get_prep_value

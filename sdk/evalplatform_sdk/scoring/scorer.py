@@ -2,7 +2,6 @@
 
 import logging
 import os
-from dataclasses import replace
 from itertools import chain
 from statistics import fmean
 from typing import Any
@@ -105,7 +104,8 @@ class Scorer:
         try:
             if lack := entry.function.lacks(sample.case):
                 raise CannotScore(f"The case is missing {lack}.")
-            context = replace(self._context, config=entry.config)
+            shared = self._context
+            context = Context(shared.runtime, shared.judge, entry.config, shared.user_model)
             scores = _by_entry(entry, await entry.function.score(sample, context))
         except Halt:
             raise

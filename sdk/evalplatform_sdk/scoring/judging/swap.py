@@ -3,13 +3,16 @@
 from evalplatform_sdk.lib.errors import Invalid
 from evalplatform_sdk.lib.text import listed
 from evalplatform_sdk.scoring.function_set import build_entries
-from evalplatform_sdk.scoring.functions.judges import Judge
 from evalplatform_sdk.scoring.options import RunOptions
 
 
 def judge_prompts(options: RunOptions) -> dict[str, str]:
     """By function key."""
     entries = build_entries(options.functions, options.config)
+    if not any(entry.function.llm for entry in entries):
+        return {}
+    from evalplatform_sdk.scoring.functions.judges import Judge  # Many suites have no judge.
+
     return {e.key: e.function.prompt for e in entries if isinstance(e.function, Judge)}
 
 
