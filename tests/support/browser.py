@@ -20,6 +20,8 @@ CHROMIUM = (
     or shutil.which("chromium")
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--no-pings"]
+# Stopping requests with Playwright's `route` would turn the browser's cache off.
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 LOOKS = {
     "light": ("light", 1280, 800),
     "dark": ("dark", 1280, 800),
@@ -34,7 +36,7 @@ def chromium():
     with mock.patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="1"), sync_playwright() as driver:
         browser = driver.chromium.launch(
             executable_path=CHROMIUM,
-            args=QUIET,
+            args=[*QUIET, "--no-proxy-server", ONLY_LOOPBACK],
             # Chromium's sandbox refuses to start as root.
             chromium_sandbox=os.geteuid() != 0,
         )
@@ -57,23 +59,23 @@ def in_thread(function, *args, **kwargs):
 
 
 class Visitor:
-    """One person's tab. It notes console errors, and stops and notes calls to other origins."""
+    """One person's tab. It notes console errors and calls to other origins."""
 
     def __init__(self, browser, base_url, user=None):
-        self.problems = []
+        self.problems, self.base_url = [], base_url
         self.context = browser.new_context(
             base_url=base_url, viewport={"width": 1280, "height": 800}, reduced_motion="reduce"
         )
-        self.context.route(lambda url: not url.startswith(f"{base_url}/"), self._stop)
+        self.context.on("request", self._note_foreign)
         if user:
             self.context.add_cookies([_session_cookie(user) | {"url": base_url}])
         self.page = self.context.new_page()
         self.page.on("console", self._note)
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
 
-    def _stop(self, route):
-        self.problems.append(f"A request to another origin: {route.request.url}")
-        route.abort()
+    def _note_foreign(self, request):
+        if not request.url.removeprefix("blob:").startswith(f"{self.base_url}/"):
+            self.problems.append(f"A request to another origin: {request.url}")
 
     def _note(self, message):
         # Chromium also logs a page's own 403 or 404, which a test may well have asked for.
