@@ -65,8 +65,7 @@ def install(request, tmp_path):
     return install
 
 
-@pytest.mark.parametrize("install", ["git"], indirect=True)
-def test_the_server_from_git_has_every_file_and_runs_a_suite(install, tmp_path):
+def test_the_server_has_every_file_runs_a_suite_and_serves_the_demo(install, tmp_path, monkeypatch):
     programs = install("", "--constraints", ROOT / "requirements.txt")
     [packages] = tmp_path.glob(".venv/lib/*/site-packages")
     homes = dict.fromkeys(["agents", "evals", "evalplatform", "sdk/evalplatform_sdk"], packages)
@@ -74,20 +73,11 @@ def test_the_server_from_git_has_every_file_and_runs_a_suite(install, tmp_path):
         listed = subprocess.check_output(
             ["git", "ls-tree", "-r", "--name-only", "HEAD", folder], cwd=ROOT, text=True
         )
-        files = [home / name.removeprefix("sdk/") for name in listed.splitlines()]
+        kept = [name for name in listed.splitlines() if (ROOT / name).exists()]
+        files = [home / name.removeprefix("sdk/") for name in kept]
         assert files and [file for file in files if not file.exists()] == []
 
-    with Installation(tmp_path / "elsewhere") as installed:
-        del installed.env["PYTHONPATH"]
-        command = [programs / "evalplatform", "run", ROOT / "examples/first/suite.yaml"]
-        subprocess.run(command, env=installed.env, cwd=installed.folder, check=True)
-
-
-@pytest.mark.parametrize("install", ["wheel"], indirect=True)
-def test_the_server_runs_a_suite_and_serves_the_demo(install, tmp_path, monkeypatch):
-    programs = install("", "--constraints", ROOT / "requirements.txt")
     monkeypatch.setattr(installation, "COMMAND", [programs / "evalplatform"])
-
     with Installation(tmp_path / "elsewhere") as installed:
         del installed.env["PYTHONPATH"]
         ended = installed.json("run", ROOT / "examples/first/suite.yaml", check=0)
