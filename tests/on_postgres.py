@@ -12,7 +12,8 @@ if __name__ == "__main__":
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     # Autovacuum would count the tables between tests, when they are empty, and mislead the planner.
-    with Postgres(autovacuum=False) as server:
+    # With so few rows, choosing the order of joins would be half of the server's work.
+    with Postgres(autovacuum=False, join_collapse_limit=1, from_collapse_limit=1) as server:
         # The `team` fixture's database is the one that is made by the migrations.
         options = ["-m", "postgres", "--no-migrations", *sys.argv[1:]]
         command = [sys.executable, "-m", "pytest", *options]

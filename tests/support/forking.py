@@ -38,7 +38,7 @@ READ_LATER = {
     "EVALPLATFORM_MODEL",
 }
 # The SDK's packages that most commands import. They have no effect on Django.
-SDK = ("files", "lib", "runtime", "scoring", "stats")
+SDK = ("files", "lib", "runtime", "scoring", "scoring.functions", "stats")
 
 
 class Forker:

@@ -44,8 +44,9 @@ def _postgres_programs():
 
 
 class Postgres:
-    def __init__(self, durable=False, autovacuum=True):
-        self._settings = f"-c fsync={durable} -c autovacuum={autovacuum}"
+    def __init__(self, durable=False, **settings):
+        settings["fsync"] = durable
+        self._settings = " ".join(f"-c {name}={value}" for name, value in settings.items())
 
     @staticmethod
     def is_installed():

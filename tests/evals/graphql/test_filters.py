@@ -7,8 +7,8 @@ from math import ceil
 from random import Random
 from uuid import UUID
 
-import psycopg
 import pytest
+from django.db import connection
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -179,15 +179,15 @@ JSON = st.recursive(
 )
 
 
-@pytest.mark.team
-def test_json_containment_is_that_of_postgresql(postgres):
-    with psycopg.connect(postgres.url()) as reference:
+@pytest.mark.not_sqlite
+def test_json_containment_is_that_of_postgresql(db):
+    with connection.cursor() as reference:
 
         @settings(max_examples=300)
         @given(whole=JSON, part=JSON)
         def agree(whole, part):
-            asked = reference.execute("SELECT %s::jsonb @> %s::jsonb", [text(whole), text(part)])
-            assert contains(whole, part) == asked.fetchone()[0]
+            reference.execute("SELECT %s::jsonb @> %s::jsonb", [text(whole), text(part)])
+            assert contains(whole, part) == reference.fetchone()[0]
 
         agree()
 
