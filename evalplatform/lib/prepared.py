@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
+from django.conf import settings
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.db.models import Model, QuerySet
@@ -136,7 +137,8 @@ class _Statement:
     def __init__(self, queryset: QuerySet[Any, Any]) -> None:
         self._prepared = Prepared(queryset)
         self._sql, self._params = self._prepared.sql
-        if connection.vendor == "postgresql":
+        self._keeps_plan = connection.vendor == "postgresql" and not settings.DATABASE_POOLER
+        if self._keeps_plan:
             self._sql %= tuple(f"${place + 1}" for place in range(len(self._params)))
 
     def rows(self, values: Mapping[str, Value]) -> list[Any]:
@@ -148,7 +150,7 @@ class _Statement:
             for each in self._params
         ]
         with database.cursor() as cursor:
-            if database.vendor == "postgresql":
+            if self._keeps_plan:
                 _execute_keeping_plan(cursor, self._sql, params)
             else:
                 cursor.execute(self._sql, params)

@@ -14,6 +14,11 @@ EMBEDDED = env.EMBEDDED
 _DATABASE_URL = env.text(
     "DATABASE_URL", prefix="", about="A PostgreSQL database, which makes this a team server."
 )
+DATABASE_POOLER = env.flag(
+    "DATABASE_POOLER",
+    about="Switch it on behind a pooler in transaction mode, such as PgBouncer. Connections then "
+    "keep no prepared statements or cursors.",
+)
 _DATA_DIR = env.text(
     "DATA_DIR",
     about="Holds the embedded database, its key and downloaded models. Without it, `evalplatform` "
@@ -72,6 +77,7 @@ else:
     }
     # Or a host that has gone silent would hold each request, and /readyz, for minutes.
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+    DATABASES["default"]["DISABLE_SERVER_SIDE_CURSORS"] = DATABASE_POOLER
 
 SECRET_KEY = _keys[0]
 SECRET_KEY_FALLBACKS = env.items(

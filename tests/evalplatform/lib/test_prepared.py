@@ -13,7 +13,11 @@ from tests.support.factories import AgentFactory
 pytestmark = [pytest.mark.django_db, pytest.mark.postgres, pytest.mark.sqlite]
 
 
-def test_a_query_is_built_once_and_answers_for_the_values_and_rows_of_the_moment(project):
+@pytest.mark.parametrize("pooler", [False, True])
+def test_a_query_is_built_once_and_answers_for_the_values_and_rows_of_the_moment(
+    project, settings, pooler
+):
+    settings.DATABASE_POOLER = pooler
     one, two = (AgentFactory(project=project, name=name) for name in ("100% $1", "it's"))
     built = []
 
@@ -37,7 +41,8 @@ def test_a_query_is_built_once_and_answers_for_the_values_and_rows_of_the_moment
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT statement FROM pg_prepared_statements")
-            assert any("agents_revision" in statement for (statement,) in cursor.fetchall())
+            kept = any('"created_at" >= ' in statement for (statement,) in cursor.fetchall())
+        assert kept != pooler
 
 
 def _names(actor):
