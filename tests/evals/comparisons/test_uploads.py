@@ -40,9 +40,9 @@ def style(output):
     return {"short": len(output) < 3, "plain": Score.of(True, "Odd text: \0 \ud800")}
 
 
-def run(function, agent, label, **more):
+def run(function, agent, label, cases=CASES, **more):
     options = {"functions": ["exact_match", style], "name": "doubling", "label": label} | more
-    return function(lambda text: agent(text), CASES, progress=False, **options)
+    return function(lambda text: agent(text), cases, progress=False, **options)
 
 
 @pytest.fixture(autouse=True)
@@ -143,6 +143,10 @@ def test_broken_code_under_the_active_label_is_no_baseline_for_its_break(admin):
     assert "the decision is hold" in obstacle("v3", require_ship=True, require_no_worse=False)
     assert run(check, careless, "v3", baseline="active", accept=["n3"]).decision == "ship"
     assert obstacle("v3") == ""
+
+    reworded = [case | {"expected": "six"} if case["id"] == "n3" else case for case in CASES]
+    edited = run(check, careless, "v4", reworded, baseline="active")
+    assert (edited.unsettled, edited.uploaded.decision) == (["n3"], "undecided")
 
 
 def test_a_trial_on_some_cases_is_warned_of_and_cannot_lift_a_rules_hold(admin, caplog):

@@ -27,6 +27,9 @@ MAY_BE_NEW_CODE = (
     f"eval run with {BASELINE_RUNS} repeats while the old code answers, and then add a revision."
 )
 
+# A case's key and fingerprint.
+Test = tuple[str, str]
+
 
 class Baseline(NamedTuple):
     results: list[Result]
@@ -120,53 +123,56 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     revision = default_revision(eval_run, candidate.revision)
     # Against itself, a revision is checked to learn of just such a change, and to accept it.
     may_lapse = revision and revision != candidate.revision and revision.spec.code_may_change
-    lapses = _lapses(executions, fingerprints) if may_lapse else set()
-    lapsed_in = {pk for pk, _ in lapses}
+    lapses = _lapses(executions) if may_lapse else set()
+    current = set(fingerprints.items())
+    lapsed_in = {pk for pk, test in lapses if test in current}
     whole = [each for each in executions if not each.partial]
     latest = min(whole, key=lambda each: each.pk in lapsed_in, default=None)
     results: list[Result] = []
-    others, counted, runs = [], set(), Counter[str]()
+    in_latest, counted, runs = set(), set(), Counter[Test]()
     read: list[UUID] = []
     for execution in executions:
-        complete = {key for key in runs if runs[key] >= BASELINE_RUNS}
-        if len(complete) == len(fingerprints):
+        complete = {test for test in runs if runs[test] >= BASELINE_RUNS}
+        if current <= complete:
             break
         read.append(execution.pk)
         columns = ("case__key", "version__fingerprint", "outcome", "transcript")
         for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
             result = Result(*row)
-            if (execution.pk, result.key) in lapses:
+            test = (result.key, result.fingerprint)
+            if execution == latest:
+                in_latest.add(test)
+            if test in complete or (execution.pk, test) in lapses:
                 continue
-            if fingerprints.get(result.key) != result.fingerprint:
-                if execution == latest:
-                    others.append(result)
             # A re-score holds the same answers as its source.
-            elif result.key not in complete and (answer is None or answer not in counted):
-                counted.add(answer)
-                runs[result.key] += result.outcome in ("pass", "fail")
+            if answer is None or (answer, test) not in counted:
+                counted.add((answer, test))
+                runs[test] += result.outcome in ("pass", "fail")
                 results.append(result)
-    if 2 * len(runs) < len(fingerprints):
+    shared = {key for key, _ in current & runs.keys()}
+    if 2 * len(shared) < len(fingerprints):
         return Baseline([], revision=revision)
-    edited_or_removed = [result for result in others if result.key not in runs]
+    edited_or_removed = {(key, fingerprint) for key, fingerprint in in_latest if key not in shared}
+    wanted = current | edited_or_removed
+    results = [result for result in results if (result.key, result.fingerprint) in wanted]
     used = Execution.objects.filter(pk__in=read)
     later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
     is_doubtful = _took_over(candidate.revision, revision) and later.exists()
-    return Baseline(results + edited_or_removed, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful)
+    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful)
 
 
-def _lapses(executions: list[Execution], fingerprints: Mapping[str, str]) -> set[tuple[UUID, str]]:
-    """Each case that has lapsed, with each execution in which it failed."""
+def _lapses(executions: list[Execution]) -> set[tuple[UUID, Test]]:
+    """Each test that has lapsed, with each execution in which it failed."""
     stored = Execution.objects.filter(pk__in=[each.pk for each in executions])
     times = dict(stored.values_list("pk", ANSWERED_AT))
     results = JobResult.objects.filter(execution__in=list(times))
     failed_once = results.filter(case__in=results.filter(outcome="fail").values("case"))
-    runs: dict[str, list[tuple[datetime, str]]] = defaultdict(list)
+    runs: dict[Test, list[tuple[datetime, str]]] = defaultdict(list)
     fails = set()
     columns = ("execution", "case__key", "version__fingerprint", "outcome")
     for pk, key, fingerprint, outcome in failed_once.values_list(*columns).iterator():
-        if fingerprints.get(key) == fingerprint:
-            runs[key].append((times[pk], outcome))
-            if outcome == "fail":
-                fails.add((pk, key))
-    lapsed = {key for key, own in runs.items() if has_lapsed(own)}
-    return {(pk, key) for pk, key in fails if key in lapsed}
+        runs[key, fingerprint].append((times[pk], outcome))
+        if outcome == "fail":
+            fails.add((pk, (key, fingerprint)))
+    lapsed = {test for test, own in runs.items() if has_lapsed(own)}
+    return {(pk, test) for pk, test in fails if test in lapsed}
