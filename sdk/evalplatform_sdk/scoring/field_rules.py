@@ -33,6 +33,10 @@ CURRENCIES = {
     "₽": "RUB",
     "₺": "TRY",
     "₪": "ILS",
+    "₱": "PHP",
+    "₫": "VND",
+    "₴": "UAH",
+    "₦": "NGN",
 }
 
 

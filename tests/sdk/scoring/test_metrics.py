@@ -190,6 +190,7 @@ def test_the_choices_of_llmbars_judges_are_read_as_its_makers_read_them(referenc
         ("auto", 1, [1.0, "1"], [True, "1 million", "-1", [1]]),
         ("number", "$5", ["$5.00", "5 USD", "US$5", 5], ["€5", "5 EUR", "5%", "$5 GBP"]),
         ("number", "5 CAD", ["$5", "C$5", "CAD 5"], ["5 USD", "US$5", "£5"]),
+        ("number", "₱5", ["5 PHP"], ["5 VND", "₫5"]),
         ({"tolerance": 1}, "€5", ["6 EUR"], ["$5", "₹5"]),
         ("auto", "007", ["007"], [7, "7"]),
         ("auto", "Acme Ltd", [" acme  LTD"], ["Acme", ""]),
