@@ -24,7 +24,7 @@ from tests.access.table import all_rows
 from tests.access.world import PLACEHOLDER, World, model_and_judge, rolled_back
 from tests.support.scripted import ScriptedServer
 
-EXAMPLES = int(os.environ.get("SCHEMA_EXAMPLES", 3))
+EXAMPLES = int(os.environ.get("SCHEMA_EXAMPLES", 4))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

@@ -66,7 +66,6 @@ def test_every_call_is_answered_from_its_recording_and_a_changed_one_diverges(
         call = calls_in(changed[0])[0]["function"]
         arguments = json.loads(call["arguments"])
         call["arguments"] = json.dumps(arguments | {next(iter(arguments)): "someone_else"})
-        body["task_agent_run_ids"] = ids[:10]
         unfaithful = replay(changed)
 
     assert [result["verdict"] for result in faithful] == ["pass"] * 200
@@ -74,7 +73,7 @@ def test_every_call_is_answered_from_its_recording_and_a_changed_one_diverges(
     answered = [[m.content for m in run.messages if m.role == "tool"] for run in replays]
     assert answered == [[m["content"] for m in each if m["role"] == "tool"] for each in recordings]
     assert sum(map(len, answered)) == 1164
-    assert [result["verdict"] for result in unfaithful] == [None] + ["pass"] * 9
+    assert [result["verdict"] for result in unfaithful] == [None] + ["pass"] * 199
     message = unfaithful[0]["error_message"]
     assert message.startswith("diverged") and "someone_else" in message
     assert next(iter(arguments.values())) in message
