@@ -7,7 +7,9 @@ It prints the tables of docs/reference/statistics.md, and exits with 1 if a prom
 
 import argparse
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from math import ceil
 from statistics import median
 from typing import NamedTuple
 
@@ -16,13 +18,18 @@ import numpy as np
 from benchmarks.simulation import KINDS, PROMISE, Chances
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.scoring.cases import Rules
+from evalplatform_sdk.stats.check_steps import has_lapsed
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, decide, first_runs
+from evalplatform_sdk.stats.intervals import Tally
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
-from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.pairing import Result, by_case
 from evalplatform_sdk.stats.sequential import SequentialTest, StopRule
 
 SIZES = (20, 30, 50, 200)
 CHANGES = ("unchanged", "1 broken", "3 broken, 3 fixed", "10 points, spread thin")
+# A baseline's executions, and the repeats of each.
+RECORDED = (1, BASELINE_RUNS)
+HISTORIES = ((2, 3), (5, 1), (7, 1), (20, 1))
 LARGE_SET = 5000
 # Percent of the cases that broke, and that were fixed.
 SHIFTS = ((0, 0), (3, 3), (10, 10), (8.1, 3), (13, 3), (23, 3))
@@ -67,21 +74,43 @@ def run(rng: np.random.Generator, chances: Chances, runs: Mapping[str, int]) -> 
     ]
 
 
-def check(rng: np.random.Generator, before: Chances, after: Chances) -> Decision:
+def draw_history(
+    rng: np.random.Generator, chances: Chances, executions: int, repeats: int
+) -> tuple[list[Result], dict[str, Tally]]:
+    """The baseline `active`, and its cases that lapsed, as `decide` takes them."""
+    baseline, lapsed = [], {}
+    newest_first = [datetime.fromordinal(day) for day in range(executions, 0, -1)]
+    days = [day for day in newest_first for _ in range(repeats)]
+    enough = ceil(BASELINE_RUNS / repeats) * repeats
+    runs = dict.fromkeys(map(str, range(len(chances))), len(days))
+    for key, case in by_case(run(rng, chances, runs)).items():
+        results = case.results
+        if has_lapsed([(day, each.outcome) for day, each in zip(days, results, strict=True)]):
+            lapsed[key] = by_case(results[:enough])[key].tally
+            results = [each for each in results if each.outcome == "pass"]
+        baseline += results[:enough]
+    return baseline, lapsed
+
+
+def check(
+    rng: np.random.Generator, before: Chances, after: Chances, history: tuple[int, int] = RECORDED
+) -> Decision:
     """A whole check, with every rerun that it asks for."""
     keys = [str(case) for case in range(len(before))]
-    baseline = run(rng, before, dict.fromkeys(keys, BASELINE_RUNS))
+    baseline, lapsed = draw_history(rng, before, *history)
     first = run(rng, after, dict.fromkeys(keys, first_runs(len(keys))))
     reruns: list[Result] = []
-    while (decision := decide(baseline, first, reruns)).reruns:
+    while (decision := decide(baseline, first, reruns, lapsed=lapsed)).reruns:
         reruns += run(rng, after, decision.reruns)
     return decision
 
 
-def measure_checks(size: int, kind: str, change: str, trials: int, seed: int) -> Checks:
+def measure_checks(
+    size: int, kind: str, change: str, trials: int, seed: int, history: tuple[int, int] = RECORDED
+) -> Checks:
     rng = np.random.default_rng([seed, size, KINDS.index(kind), CHANGES.index(change)])
     sets = (draw_set(rng, kind, size) for _ in range(trials))
-    decisions = [check(rng, chances, changed(chances, change)) for chances in sets]
+    decisions = [check(rng, chances, changed(chances, change), history) for chances in sets]
     counts = Counter(decision.decision for decision in decisions)
     runs = sum(decision.runs for decision in decisions) / size
     return Checks(counts["hold"] / trials, counts["ship"] / trials, runs / trials)
@@ -109,6 +138,10 @@ def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def percentages(shares: Iterable[float]) -> str:
+    return " / ".join(f"{round(100 * share, 1):g}" for share in shares)
+
+
 def print_checks(trials: int, seed: int) -> float:
     """Returns the highest share of unchanged agents that was held."""
     print(f"Percentages, on sets that are {' / '.join(KINDS)}.\n")
@@ -119,9 +152,27 @@ def print_checks(trials: int, seed: int) -> float:
         found = [[measure_checks(size, k, c, trials, seed) for k in KINDS] for c in CHANGES]
         shares = [[c.ship for c in found[0]], *([c.hold for c in row] for row in found)]
         runs = [checks.runs for row in found for checks in row]
-        cells = (" / ".join(f"{round(100 * share, 1):g}" for share in row) for row in shares)
-        print_row(size, *cells, f"{min(runs):.1f} to {max(runs):.1f}")
+        print_row(size, *map(percentages, shares), f"{min(runs):.1f} to {max(runs):.1f}")
         highest = max(highest, *shares[1])
+    return highest
+
+
+def print_histories(trials: int, seed: int) -> float:
+    """Unchanged agents against `active`. Returns the highest share that was held."""
+    print()
+    sizes, kinds = (30, 200), ("beta", "flaky")
+    print_row(
+        "Executions, repeats", *(f"{n} cases: `{d}`" for n in sizes for d in ("ship", "hold"))
+    )
+    print_row(*["---"] * 5)
+    highest = 0.0
+    for history in HISTORIES:
+        cells = []
+        for size in sizes:
+            found = [measure_checks(size, k, "unchanged", trials, seed, history) for k in kinds]
+            cells += [percentages(c.ship for c in found), percentages(c.hold for c in found)]
+            highest = max(highest, *(c.hold for c in found))
+        print_row(", ".join(map(str, history)), *cells)
     return highest
 
 
@@ -143,7 +194,8 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=400, help="for each setting")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    errors = [table(options.trials, options.seed) for table in (print_checks, print_stops)]
+    tables = (print_checks, print_histories, print_stops)
+    errors = [table(options.trials, options.seed) for table in tables]
     if max(errors) > PROMISE:
         raise SystemExit(f"An error rate is above {PROMISE:.0%}.")
 

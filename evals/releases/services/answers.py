@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from agents.models import Revision
@@ -46,6 +46,8 @@ class CaseAnswers(NamedTuple):
 class Pool:
     cases: Cases
     answers: dict[UUID, CaseAnswers] = field(default_factory=dict)
+    # The cases whose failures are left out of `answers`, with all of their answers.
+    lapsed: dict[UUID, CaseAnswers] = field(default_factory=dict)
     # The last execution that scored every case as the eval run does now.
     latest: Execution | None = None
     # All that did so, with however few repeats.
@@ -55,6 +57,9 @@ class Pool:
     execution_count: int = 0
     # Those with answers that only other rules have scored.
     to_rescore: list[Execution] = field(default_factory=list)
+
+    def with_lapses(self) -> Self:
+        return replace(self, answers=self.answers | self.lapsed)
 
     def rows(self, choose: Callable[..., list[Row]]) -> list[Row]:
         """For each case, `choose` picks its full runs alone or with its partial ones.
@@ -100,6 +105,7 @@ class PoolReader:
         for case_id, answers in by_case.items():
             counted = _without_past_errors(answers, self._is_baseline)
             if may_lapse and has_lapsed([(a.origin.created_at, a.row.outcome) for a in counted]):
+                pool.lapsed[case_id] = _split(counted, self._full, self._eval_run.repeats)
                 counted = [answer for answer in counted if answer.row.outcome == "pass"]
             pool.answers[case_id] = _split(counted, self._full, self._eval_run.repeats)
             origins.update(answer.origin for answer in counted)

@@ -8,6 +8,7 @@ from agents.models import Revision
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, decide
+from evalplatform_sdk.stats.pairing import by_case
 from evals.comparisons.services.holds import accepted_breaks, breaks_left
 from evals.models import AcceptedBreak, Check, EvalRun
 from evals.releases.services.answers import Pool, as_results, merit, scored_as_now
@@ -74,7 +75,9 @@ def _on_all_answers(
     full = as_results(row for each in candidate.answers.values() for row in each.full)
     partial = as_results(row for each in candidate.answers.values() for row in each.partial)
     waived = {str(pk) for pk, case in candidate.cases.items() if case.key in accepted}
-    first = decide(before, full, partial, accepted=waived)
+    as_run = by_case(as_results(row for each in baseline.lapsed.values() for row in _best(*each)))
+    lapsed = {key: case.tally for key, case in as_run.items()}
+    first = decide(before, full, partial, accepted=waived, lapsed=lapsed)
     # Reruns were chosen for failing, so they speak of their own cases and not of the set.
     every = decide(before, full + partial, accepted=waived) if partial else first
     said = "Its latest check says ship, but over all its answers and the active revision's"

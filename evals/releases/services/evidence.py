@@ -16,6 +16,7 @@ from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.scoring.aggregate import decide
 from evalplatform_sdk.stats.comparison import compare_results
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN, Verdict
+from evalplatform_sdk.stats.report import Comparison
 from evals.cases.services.required import changes_since, present_cases
 from evals.models import EvalRun, Execution, Release
 from evals.releases.services.answers import Pool, PoolReader, as_results
@@ -180,13 +181,7 @@ class Assessor:
         assert self.active
         assert self.baseline.latest
         try:
-            comparison = compare_results(
-                as_results(self.baseline.rows(max)),
-                as_results(self.candidate.rows(min)),
-                margin=self.margin,
-                baseline_name=f"revision {self.active.number}",
-                candidate_name=f"revision {self.revision.number}",
-            )
+            comparison = self._compare_with(self.baseline.with_lapses())
         except Refused as error:
             return {}, str(error)
         found: Json = {
@@ -195,7 +190,15 @@ class Assessor:
             "comparison_summary": comparison.summary,
         }
         if comparison.verdict in ("better", "no_worse"):
-            return found, ""
+            if not self._lapses_could_hide_a_drop():
+                return found, ""
+            fault = (
+                f"Revision {self.active.number} passed {count(len(self.baseline.lapsed), 'case')} "
+                "at first, and never since. Against those passes, a drop of "
+                f"{self.margin:g} points is not ruled out."
+            )
+            found |= {"comparison_verdict": "inconclusive", "comparison_summary": fault}
+            return found, fault
         if comparison.errors_could_hide_regression and self.require_no_worse:
             errored = any(row.score is None for row in self.baseline.rows(max))
             self.to_run += [self.active] if errored and not self._until(self.active) else []
@@ -206,6 +209,22 @@ class Assessor:
             f"{comparison.summary} That does not rule out a drop of {self.margin:g} points: "
             "add cases, or widen the margin."
         )
+
+    def _compare_with(self, baseline: Pool) -> Comparison:
+        assert self.active
+        return compare_results(
+            as_results(baseline.rows(max)),
+            as_results(self.candidate.rows(min)),
+            margin=self.margin,
+            baseline_name=f"revision {self.active.number}",
+            candidate_name=f"revision {self.revision.number}",
+        )
+
+    def _lapses_could_hide_a_drop(self) -> bool:
+        """Only the margin counts: leaving failures out would make an unchanged agent `worse`."""
+        if not self.baseline.lapsed:
+            return False
+        return self._compare_with(self.baseline).difference_interval[0] <= -self.margin / 100
 
     def _lacking(self, revision: Revision, pool: Pool) -> Iterator[str]:
         """Notes what the revision must run, and says why."""

@@ -9,7 +9,8 @@ from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, is_guarded
-from evalplatform_sdk.stats.pairing import Result, by_case, same_test
+from evalplatform_sdk.stats.intervals import Tally
+from evalplatform_sdk.stats.pairing import CaseResults, Result, by_case, same_test
 from evalplatform_sdk.stats.sides import SCORED_DIFFERENTLY, Side, check_baseline
 from evalplatform_sdk.stats.verdict import counts
 
@@ -71,15 +72,24 @@ def has_lapsed(runs: Collection[tuple[datetime, str]]) -> bool:
     return len(passed) >= 3 and len(failed) >= 2 and max(passed) < min(failed)
 
 
-def to_tallies(results: Iterable[Result]) -> dict[str, list[str | int]]:
-    """All that a check needs of a baseline, as JSON."""
-    return {key: [case.case.fingerprint, *case.tally] for key, case in by_case(results).items()}
+def to_tallies(
+    results: Iterable[Result], lapsed: Mapping[str, CaseResults] = {}
+) -> dict[str, list[str | int]]:
+    """All that a check needs of a baseline, as JSON. A case that lapsed has a second tally."""
+    return {
+        key: [case.case.fingerprint, *case.tally, *(lapsed[key].tally if key in lapsed else ())]
+        for key, case in by_case(results).items()
+    }
 
 
-def from_tallies(tallies: Mapping[str, tuple[str, int, int]]) -> Iterator[Result]:
-    for key, (fingerprint, passes, runs) in tallies.items():
+def from_tallies(tallies: Json) -> Iterator[Result]:
+    for key, (fingerprint, passes, runs, *_) in tallies.items():
         for outcome in ["pass"] * passes + ["fail"] * (runs - passes) or ["error"]:
             yield Result(key, fingerprint, outcome)
+
+
+def lapsed_tallies(tallies: Json) -> dict[str, Tally]:
+    return {key: (rest[0], rest[1]) for key, (_, _, _, *rest) in tallies.items() if rest}
 
 
 def missing_runs(baseline: Iterable[Result], first: Iterable[Result]) -> Batch:

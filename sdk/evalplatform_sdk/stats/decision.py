@@ -5,7 +5,7 @@ it again until it asks for none.
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal
 
@@ -81,11 +81,13 @@ def decide(
     accepted: Collection[str] = (),
     failure: str = "",
     obstacles: Sequence[str] = (),
+    lapsed: Mapping[str, Tally] = {},
 ) -> Decision:
     """`first` are the candidate's first runs, and `reruns` its later ones in the order launched.
 
     `failure` says why the execution failed, if it did. `obstacles` are the caller's reasons, as
-    sentences, why the runs could hide a break.
+    sentences, why the runs could hide a break. `lapsed` has the cases whose failures were left out
+    of `baseline`, each with the tally that it would have had.
     """
     before, after = by_case(baseline), by_case(first)
     again = _reruns_by_case(reruns, after)
@@ -95,7 +97,8 @@ def decide(
     for pair in pairs:
         if _always_passed(pair):
             continue
-        case, more = check_case(pair, again.get(pair.key, []), len(pairs), pair.key in accepted)
+        later = again.get(pair.key, [])
+        case, more = check_case(pair, later, len(pairs), pair.key in accepted, pair.key in lapsed)
         if case.state != "steady":
             cases.append(case)
         if more:
@@ -107,7 +110,8 @@ def decide(
 
     waived = set(keys("accepted"))
     counted = [pair for pair in pairs if pair.key not in waived]
-    tallies = [(pair.baseline.tally, pair.candidate.tally) for pair in counted]
+    # Runs that were picked by their outcome would bias this test.
+    tallies = [(lapsed.get(key, old.tally), new.tally) for key, old, new in counted]
     p_value = set_p_value(tallies)
     must_pass = by_case(
         result
@@ -121,6 +125,7 @@ def decide(
         *_unsettled(cases),
         *_blind_spots(pairs, must_pass, max(len(before), len(after))),
         *_hidden_by_errors(counted, again),
+        *_hidden_by_lapses(counted, lapsed),
         *obstacles,
     ]
     decision = Decision(
@@ -157,7 +162,7 @@ def _reruns_by_case(
 
 
 def check_case(
-    pair: Pair, reruns: Sequence[Result], cases: int, accepted: bool
+    pair: Pair, reruns: Sequence[Result], cases: int, accepted: bool, lapsed: bool = False
 ) -> tuple[CheckedCase, int]:
     """The case as it stands, and how many more runs it needs now."""
     baseline, (passes, runs), errors = (
@@ -181,7 +186,8 @@ def check_case(
     if not is_guarded(baseline):
         return found("unsettled", "thin_baseline")
 
-    most = _most_runs(baseline, cases)
+    # A flaky case can lapse by chance, so it gets as long to clear itself as with a full baseline.
+    most = _most_runs((BASELINE_RUNS, BASELINE_RUNS) if lapsed else baseline, cases)
     outcomes = (result.outcome for result in reruns)
     while not shows_break(baseline, (passes, runs), cases):
         if _is_cleared(passes, runs + errors):
@@ -316,6 +322,15 @@ def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> I
         yield (
             f"{count(errors, 'error')} could hide a drop in the set as a whole. "
             "Mend the cause, and check again."
+        )
+
+
+def _hidden_by_lapses(pairs: list[Pair], lapsed: Container[str]) -> Iterator[str]:
+    keys = [pair.key for pair in pairs if pair.key in lapsed]
+    if keys and set_p_value((old.tally, new.tally) for _, old, new in pairs) < ALPHA:
+        yield (
+            "the set as a whole passes less often than the active revision did before it began to "
+            f"fail {_named(keys)}. Run its own code again, or name an execution as the baseline."
         )
 
 

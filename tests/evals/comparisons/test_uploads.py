@@ -138,9 +138,11 @@ def test_broken_code_under_the_active_label_is_no_baseline_for_its_break(admin):
     held = run(check, careless, "v2", baseline="active")
     assert (held.broken, held.uploaded.decision) == (["n3"], "hold")
     assert Check.objects.get().baseline.pass_count == 30
+    assert Check.objects.get().baseline_tallies["n3"][1:] == [5, 5, 0, 5]
+    assert Check.objects.get().report["set_p_value"] == 1
 
     assert run(check, careless, "v3", baseline=str(lowered.id)).decision == "ship"
-    assert "the decision is hold" in obstacle("v3", require_ship=True, require_no_worse=False)
+    assert "a break is not ruled out" in obstacle("v3", require_ship=True, require_no_worse=False)
     assert run(check, careless, "v3", baseline="active", accept=["n3"]).decision == "ship"
     assert obstacle("v3") == ""
 

@@ -191,6 +191,19 @@ def service(admin, editor, project, model_server):
     return eval_run, lambda: RevisionFactory(agent=agent, content=content | {"output": "text"})
 
 
+def test_failures_that_other_code_may_have_given_neither_excuse_a_drop_nor_make_one(admin, service):
+    eval_run, deploy = service
+    update_eval_run(actor=admin, eval_run=eval_run, pass_threshold=0)
+    for outcomes in [GOOD] * 3 + [BAD] * 9:
+        finished(outcomes, eval_run)
+    careless, mended = deploy(), deploy()
+    finished(["fail"] * 4 + ["pass"] * 4, eval_run, careless)
+    assert evidence(careless).comparison_verdict == "inconclusive"
+    assert "passed 6 cases at first, and never since" in evidence(careless).obstacle
+    finished(GOOD, eval_run, mended)
+    assert (evidence(mended).comparison_verdict, evidence(mended).obstacle) == ("better", "")
+
+
 def test_new_code_is_never_compared_with_itself(editor, service):
     eval_run, deploy = service
     new = deploy()

@@ -145,6 +145,25 @@ def test_a_case_has_lapsed_if_it_always_passed_and_then_never_did(executions, la
     assert has_lapsed(made) is lapsed
 
 
+def test_failures_that_were_left_out_keep_a_set_from_shipping_but_do_not_hold_it():
+    keys = [f"x{n}" for n in range(8)]
+    sides = runs(dict.fromkeys(keys, "ppppp")), runs(dict.fromkeys(keys, "ppf"))
+    assert decide(*sides).decision == "hold"
+    found = decide(*sides, lapsed=dict.fromkeys(keys, (3, 5)))
+    assert found.decision == "undecided"
+    assert "than the active revision did before it began to fail x0, x1" in found.summary
+    assert decide(*sides, lapsed={"x0": (3, 5)}).decision == "hold"
+
+
+def test_a_case_that_lapsed_has_time_to_clear_itself_and_is_held_if_it_does_not():
+    baseline, first = steady(5, 400) + runs({"x": "ppp"}), steady(1, 400) + runs({"x": "f"})
+    late = {"x": "fffffp"}
+    assert settle(baseline, first, late).unsettled == ["x"]
+    assert settle(baseline, first, late, lapsed={"x": (3, 5)}).decision == "ship"
+    sides = beside_others("ppppp", "fff")
+    assert settle(*sides, {"x": "f"}, lapsed={"x": (0, 5)}).broken == ["x"]
+
+
 def test_reruns_of_an_edited_case_do_not_clear_it():
     sides = beside_others("ppppp", "fff")
     assert decide(*sides, runs({"x": "pp"})).decision == "ship"

@@ -1,7 +1,7 @@
 """A check's baseline: which runs it is made of, and whether its revision can still be run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -14,7 +14,7 @@ from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.stats.check_steps import has_lapsed, require_baseline, shared_scoring
 from evalplatform_sdk.stats.decision import BASELINE_RUNS
-from evalplatform_sdk.stats.pairing import Result
+from evalplatform_sdk.stats.pairing import CaseResults, Result, by_case
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.comparisons import read_side
 from evals.executions.services.baselines import ANSWERED_AT, LOOKBACK
@@ -36,6 +36,12 @@ class Baseline(NamedTuple):
     execution: Execution | None = None
     revision: Revision | None = None
     obstacles: tuple[str, ...] = ()
+    # The cases whose failures are left out of `results`, with their latest runs of any outcome.
+    lapsed: Mapping[str, CaseResults] = {}
+
+    def with_lapses(self) -> list[Result]:
+        cases = by_case(self.results) | dict(self.lapsed)
+        return [result for case in cases.values() for result in case.results]
 
 
 def read_baseline(actor: User, named: Execution | Side | None, candidate: Execution) -> Baseline:
@@ -128,37 +134,51 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     lapsed_in = {pk for pk, test in lapses if test in current}
     whole = [each for each in executions if not each.partial]
     latest = min(whole, key=lambda each: each.pk in lapsed_in, default=None)
+    results, read = _latest_runs(actor, executions, current, lapses)
+    shared = {key for key, _ in current & {(each.key, each.fingerprint) for each in results}}
+    if 2 * len(shared) < len(fingerprints):
+        return Baseline([], revision=revision)
+    columns = ("case__key", "version__fingerprint")
+    in_latest = JobResult.objects.of(latest, actor).values_list(*columns) if latest else ()
+    edited_or_removed = {(key, fingerprint) for key, fingerprint in in_latest if key not in shared}
+    wanted = current | edited_or_removed
+    results = [result for result in results if (result.key, result.fingerprint) in wanted]
+    lapsed = {test for _, test in lapses} & current
+    as_run, _ = _latest_runs(actor, executions, lapsed)
+    cases = by_case(each for each in as_run if (each.key, each.fingerprint) in lapsed)
+    used = Execution.objects.filter(pk__in=read)
+    later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
+    is_doubtful = _took_over(candidate.revision, revision) and later.exists()
+    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful, cases)
+
+
+def _latest_runs(
+    actor: User,
+    executions: list[Execution],
+    tests: set[Test],
+    left_out: Container[tuple[UUID, Test]] = (),
+) -> tuple[list[Result], list[UUID]]:
+    """The results, and the executions that were read until each of `tests` had enough."""
     results: list[Result] = []
-    in_latest, counted, runs = set(), set(), Counter[Test]()
+    counted, runs = set(), Counter[Test]()
     read: list[UUID] = []
     for execution in executions:
         complete = {test for test in runs if runs[test] >= BASELINE_RUNS}
-        if current <= complete:
+        if tests <= complete:
             break
         read.append(execution.pk)
         columns = ("case__key", "version__fingerprint", "outcome", "transcript")
         for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
             result = Result(*row)
             test = (result.key, result.fingerprint)
-            if execution == latest:
-                in_latest.add(test)
-            if test in complete or (execution.pk, test) in lapses:
+            if test in complete or (execution.pk, test) in left_out:
                 continue
             # A re-score holds the same answers as its source.
             if answer is None or (answer, test) not in counted:
                 counted.add((answer, test))
                 runs[test] += result.outcome in ("pass", "fail")
                 results.append(result)
-    shared = {key for key, _ in current & runs.keys()}
-    if 2 * len(shared) < len(fingerprints):
-        return Baseline([], revision=revision)
-    edited_or_removed = {(key, fingerprint) for key, fingerprint in in_latest if key not in shared}
-    wanted = current | edited_or_removed
-    results = [result for result in results if (result.key, result.fingerprint) in wanted]
-    used = Execution.objects.filter(pk__in=read)
-    later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
-    is_doubtful = _took_over(candidate.revision, revision) and later.exists()
-    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful)
+    return results, read
 
 
 def _lapses(executions: list[Execution]) -> set[tuple[UUID, Test]]:

@@ -246,7 +246,7 @@ class _Request:
             candidate=candidate,
             baseline=baseline.execution,
             baseline_revision=baseline.revision,
-            baseline_tallies=to_tallies(baseline.results),
+            baseline_tallies=to_tallies(baseline.results, baseline.lapsed),
             obstacles=[*baseline.obstacles, *[HIDDEN_CASES] * candidate.partial],
             allow_side_effects=self.allow_side_effects,
             stop_early=self.stop_early,
@@ -259,7 +259,7 @@ class _Request:
         for key in dict.fromkeys(self.accept):
             record_acceptance(self.actor, check, key, ACCEPTED_AT_START)
         if self.stop_early:
-            guarded = [result for result in baseline.results if result.key not in self.accept]
+            guarded = [each for each in baseline.with_lapses() if each.key not in self.accept]
             allow_early_stop(candidate, guarded, margin=None)
 
 
