@@ -102,6 +102,9 @@ def imports(folder: Path, most: int) -> Iterator[bool]:
             print(f"import {count:>7,} cases, {format:5}  {run}")
             times.append(run.seconds)
             yield f"{count:,} added" in run.said and run.peak_mb <= IMPORT_MB
+            again = measure(data, "import", file, "--set", "Cases")
+            print(f"  the same file again        {again}")
+            yield f"{count:,} unchanged" in again.said and again.peak_mb <= IMPORT_MB
         print(f"  ten times the cases took {times[1] / times[0]:.1f} times as long")
         yield times[1] < IMPORT_SECONDS and times[1] <= IMPORT_GROWTH * times[0]
 

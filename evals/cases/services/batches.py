@@ -1,7 +1,7 @@
 """Writes many test cases at once, as an import or a suite does."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 from django.utils import timezone
 
 from evalplatform.accounts.models import Project, User
 from evalplatform.accounts.services.access import require_editable
-from evalplatform.lib.batches import BATCH_SIZE
+from evalplatform.lib.batches import BATCH_SIZE, batches
 from evalplatform.lib.bulk import ascending_ids, insert_rows, update_rows
 from evalplatform.lib.transactions import rolled_back
 from evalplatform_sdk.files.keys import with_keys
@@ -66,30 +66,27 @@ def save_cases(
     With `replace` the set ends as just these cases, in this order. `sources` gives, by key, the
     `source_` fields of cases that were made from transcripts. `prepared` is from `prepare`.
     """
-    size = lock_set(actor, eval_set)
+    _, position = lock_set(actor, eval_set)
     with audit_required(actor, eval_set.project_id):
-        return _save(actor, eval_set, cases, size, replace, sources, prepared)
+        return _save(actor, eval_set, cases, position, replace, sources, prepared)
 
 
 def _save(
     actor: User,
     eval_set: EvalSet,
     cases: Sequence[Case],
-    size: tuple[int, int],
+    position: int,
     replace: bool,
     sources: Mapping[str, Row] | None,
     prepared: Sequence[Row | None],
 ) -> Saved:
-    count, position = size
     cases, keys = _keyed(cases)
-    stored = _stored_by_key(actor, eval_set, keys)
-    check_room(len(keys) if replace else count + sum(key not in stored for key in keys))
+    stored, removed = _find_stored(actor, eval_set, keys, replace)
 
     writer = CaseWriter(actor, eval_set.project, len(cases), eval_set_id=eval_set.pk)
-    saved = Saved()
-    for index, (case, ready) in enumerate(zip_longest(cases, prepared)):
+    saved = Saved(removed=len(removed))
+    for index, (case, ready, old) in enumerate(zip_longest(cases, prepared, stored)):
         columns = ready or columns_of(eval_set.project, case)
-        old = stored.pop(keys[index], None)
         if old is None:
             place = index if replace else position + saved.added
             source = sources[case.key] if sources else {}
@@ -103,11 +100,7 @@ def _save(
         saved.unchanged += not changed
     writer.flush()
     restrict_cases(eval_set)
-    if replace:
-        saved.removed = len(stored)
-        update_rows(
-            TestCase, [{"id": old.id} for old in stored.values()], deleted_at=timezone.now()
-        )
+    update_rows(TestCase, [{"id": pk} for pk in removed], deleted_at=timezone.now())
     if saved.added or saved.changed or saved.removed:
         eval_set.save(update_fields=["updated_at"])
     return saved
@@ -137,18 +130,15 @@ def count_changes(
     """What `save_cases` would report. It makes no other writer wait."""
     require_editable(actor, eval_set)
     cases, keys = _keyed(cases)
-    stored = _stored_by_key(actor, eval_set, keys)
-    count = eval_set.cases.alive().count()
-    check_room(len(cases) if replace else count + sum(key not in stored for key in keys))
-    saved = Saved()
-    for case in cases:
-        if (old := stored.pop(storable_text(case.key), None)) is None:
+    stored, removed = _find_stored(actor, eval_set, keys, replace)
+    saved = Saved(removed=len(removed))
+    for case, old in zip(cases, stored, strict=True):
+        if old is None:
             saved.added += 1
         elif _digest_if_saved(eval_set.project, case) == old.digest:
             saved.unchanged += 1
         else:
             saved.changed += 1
-    saved.removed = len(stored) if replace else 0
     return saved
 
 
@@ -157,19 +147,34 @@ def _digest_if_saved(project: Project, case: Case) -> str:
         return str(columns_of(project, case)["digest"])
 
 
-def _stored_by_key(actor: User, eval_set: EvalSet, keys: list[str]) -> dict[str, _Stored]:
+def _find_stored(
+    actor: User, eval_set: EvalSet, keys: list[str], replace: bool
+) -> tuple[Iterator[_Stored | None], list[UUID]]:
+    """The set's case for each key, and the ids of those that `replace` removes."""
     wanted = Counter(keys)
     if repeated := [key for key, count in wanted.items() if count > 1]:
         raise Invalid(f"Two cases have the id {repeated[0]!r}.", field="cases")
     editable = TestCase.objects.editable_by(actor).filter(eval_set=eval_set)
-    rows = editable.values_list(
-        "key", "pk", "position", "current", "current__number", "current__digest"
-    )
-    stored = {key: _Stored._make(rest) for key, *rest in rows.iterator()}
+    new, removed = set(keys), []
+    for key, pk in editable.values_list("key", "pk").iterator():
+        new.discard(key)
+        if replace and key not in wanted:
+            removed.append(pk)
+    count = 0
     for key in eval_set.cases.alive().values_list("key", flat=True).iterator():
-        if key in wanted and key not in stored:
+        count += 1
+        if key in new:
             raise Conflict(f"The id {key!r} is taken in this set. Give the case another.")
-    return stored
+    check_room(len(keys) if replace else count + len(new))
+    return _read_stored(editable.none() if len(new) == len(keys) else editable, keys), removed
+
+
+def _read_stored(cases: QuerySet[TestCase], keys: list[str]) -> Iterator[_Stored | None]:
+    """A batch at a time, since all of a large set's would take more memory than its file."""
+    columns = ("key", "pk", "position", "current", "current__number", "current__digest")
+    for batch in batches(keys):
+        rows = cases.filter(key__in=batch).values_list(*columns)
+        yield from map({key: _Stored._make(rest) for key, *rest in rows}.get, batch)
 
 
 def lock_set(actor: User, eval_set: EvalSet) -> tuple[int, int]:

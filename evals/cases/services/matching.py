@@ -28,7 +28,6 @@ LABELS = {"messages": "input", "reference": "reference_run"}
 
 class Stored(NamedTuple):
     id: UUID
-    version_id: UUID
     input: str
 
 
@@ -48,7 +47,8 @@ class Change(NamedTuple):
 class Matches:
     # The file's cases as they will be saved: under the set's ids, with the parts that stay.
     cases: Sequence[Case]
-    stored: dict[str, Stored] = field(default_factory=dict)
+    # The sum of the set's versions' random ids, which takes less memory than the ids do.
+    checksum: int = 0
     # The inputs, by id, of the file's cases and of the set's that matched nothing by themselves.
     # `new` is empty when there is no unmatched case to pair one with.
     new: dict[str, str] = field(default_factory=dict)
@@ -61,8 +61,8 @@ class Matches:
     changes: list[Change] = field(default_factory=list)
 
     def is_stale(self, existing: TestCaseQuerySet) -> bool:
-        versions = {each.version_id for each in self.stored.values()}
-        return versions != set(existing.values_list("current", flat=True))
+        versions = existing.values_list("current", flat=True).iterator()
+        return self.checksum != sum(pk.int for pk in versions)
 
 
 def match_cases(
@@ -70,17 +70,20 @@ def match_cases(
 ) -> Matches:
     """By id, then by the same input, then as the user pairs them, each as FILE_ID=SET_ID."""
     rows = existing.in_order().values_list("key", "pk", "current", "current__input_text")
-    stored = {key: Stored._make(rest) for key, *rest in rows.iterator()}
-    if not stored and not pairs:
+    if not pairs and not existing.exists():
         return Matches(found.cases)
-    keys = {storable_text(case.key) for case in found.cases}
-    unmatched = {key: each for key, each in stored.items() if key not in keys}
+    matches, unmatched = Matches([]), {}
+    unknown = {storable_text(case.key) for case in found.cases}
+    for key, pk, version_id, text in rows.iterator():
+        matches.checksum += version_id.int
+        if key not in unknown:
+            unmatched[key] = Stored(pk, text)
+        unknown.discard(key)
     pairable = found.cases if unmatched else ()
-    new = {key: case for case in pairable if (key := storable_text(case.key)) not in stored}
-    same = _same_input(new, unmatched)
+    new = {key: case for case in pairable if (key := storable_text(case.key)) in unknown}
+    same = _same_input(existing, new, unmatched)
     taken = set(same.values())
 
-    matches = Matches([], stored)
     matches.new = {key: case.input_text for key, case in new.items() if key not in same}
     matches.unmatched = {key: each.input for key, each in unmatched.items() if key not in taken}
     matches.similar = _similar(matches.new, matches.unmatched)
@@ -89,28 +92,30 @@ def match_cases(
     set_keys = same | matches.paired
     for key, old in set_keys.items():
         if not _has_made_key(new[key]):
-            matches.new_keys[stored[old].id] = key
-    matches.cases = pack_cases(_updated(found, matches, set_keys))
+            matches.new_keys[unmatched[old].id] = key
+    matches.cases = pack_cases(_updated(existing, found, matches, set_keys))
     return matches
 
 
-def _updated(found: CaseFile, matches: Matches, set_keys: Mapping[str, str]) -> Iterator[Case]:
+def _updated(
+    existing: TestCaseQuerySet, found: CaseFile, matches: Matches, set_keys: Mapping[str, str]
+) -> Iterator[Case]:
     """The file's cases as they will be saved. It notes the first changes in `matches`."""
     for batch in batches(found.cases):
         keys = (storable_text(case.key) for case in batch)
         places = {set_keys.get(key, key): place for place, key in enumerate(keys)}
-        ids = [matches.stored[old].id for old in places if old in matches.stored]
-        for old, content in _contents(ids):
-            if (place := places.get(old)) is not None:
-                batch[place] = case = _merged(content, batch[place], old, found)
-                if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
-                    matches.changes.append(Change(old, case.input_text, changed))
+        for old, content in _contents(existing, places):
+            batch[places[old]] = case = _merged(content, batch[places[old]], old, found)
+            if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
+                matches.changes.append(Change(old, case.input_text, changed))
         yield from batch
 
 
-def _contents(ids: Collection[UUID]) -> Iterator[tuple[str, Json]]:
-    for batch in batches(ids):
-        rows = TestCase.objects.filter(pk__in=batch).in_order()
+def _contents(existing: TestCaseQuerySet, keys: Collection[str]) -> Iterator[tuple[str, Json]]:
+    for batch in batches(keys):
+        # In two steps, or SQLite would walk the whole set in order for each batch.
+        ids = list(existing.filter(key__in=batch).values_list("pk", flat=True))
+        rows = TestCase.objects.filter(pk__in=ids).in_order()
         for row in large_rows(rows, ["key"], ["current__content"]):
             yield row["key"], row["current__content"]
 
@@ -119,12 +124,14 @@ def _has_made_key(case: Case) -> bool:
     return case.key.startswith(input_hash(case))
 
 
-def _same_input(new: Mapping[str, Case], unmatched: Mapping[str, Stored]) -> dict[str, str]:
+def _same_input(
+    existing: TestCaseQuerySet, new: Mapping[str, Case], unmatched: Mapping[str, Stored]
+) -> dict[str, str]:
     """Two cases that both have an id of the user's are two cases, whatever they ask."""
     texts = {storable_text(case.input_text) for case in new.values()} if unmatched else set()
     by_input: dict[str, list[tuple[str, bool]]] = defaultdict(list)
-    ids = [each.id for each in unmatched.values() if each.input in texts]
-    for key, content in _contents(ids):
+    keys = [key for key, each in unmatched.items() if each.input in texts]
+    for key, content in _contents(existing, keys):
         old = Case.model_validate(content | {"key": key})
         by_input[input_hash(old)].append((key, _has_made_key(old)))
     same = {}

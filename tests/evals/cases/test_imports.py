@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import HealthCheck, Phase, example, given, settings
 
 from agents.models import Secret
+from evalplatform.lib.batches import BATCH_SIZE
 from evalplatform_sdk.files.set_writer import SET_FORMATS
 from evalplatform_sdk.lib.errors import Forbidden, Invalid, NotFound
 from evalplatform_sdk.lib.limits import LIMITS
@@ -43,6 +44,21 @@ def test_importing_again_makes_new_versions_only_of_what_changed(bring):
         == "Imported 3 cases into the set “Support”: 1 added, 1 changed, 1 unchanged."
     )
     assert versions(eval_set) == {"a": 1, "b": 2, "c": 1, "d": 1}
+
+
+@pytest.mark.postgres
+@pytest.mark.sqlite
+def test_a_file_of_several_batches_is_matched_in_any_order(bring):
+    def file(numbers, mended=()):
+        rows = (f"n{n},Ask {n}.,{'new' if n in mended else 'old'}\n" for n in numbers)
+        return "id,input,expected\n" + "".join(rows)
+
+    eval_set = bring(file(range(BATCH_SIZE + 10))).eval_set
+    numbers, mended = range(BATCH_SIZE + 12, 2, -1), (3, BATCH_SIZE)
+    counts = {"added": 3, "changed": 2, "unchanged": BATCH_SIZE + 5, "removed": 3}
+    for dry_run in (True, False):
+        assert bring(file(numbers, mended), replace=True, dry_run=dry_run).counts == counts
+    assert list(versions(eval_set).items()) == [(f"n{n}", 1 + (n in mended)) for n in numbers]
 
 
 def test_replacing_removes_the_cases_that_the_file_lacks(bring):
