@@ -20,7 +20,6 @@ from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.scoring.cases import Rules
 from evalplatform_sdk.stats.check_steps import has_lapsed
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, decide, first_runs
-from evalplatform_sdk.stats.intervals import Tally
 from evalplatform_sdk.stats.paired import DEFAULT_MARGIN
 from evalplatform_sdk.stats.pairing import Result, by_case
 from evalplatform_sdk.stats.sequential import SequentialTest, StopRule
@@ -76,17 +75,17 @@ def run(rng: np.random.Generator, chances: Chances, runs: Mapping[str, int]) -> 
 
 def draw_history(
     rng: np.random.Generator, chances: Chances, executions: int, repeats: int
-) -> tuple[list[Result], dict[str, Tally]]:
+) -> tuple[list[Result], list[Result]]:
     """The baseline `active`, and its cases that lapsed, as `decide` takes them."""
-    baseline, lapsed = [], {}
+    baseline, lapsed = [], []
     newest_first = [datetime.fromordinal(day) for day in range(executions, 0, -1)]
     days = [day for day in newest_first for _ in range(repeats)]
     enough = ceil(BASELINE_RUNS / repeats) * repeats
     runs = dict.fromkeys(map(str, range(len(chances))), len(days))
-    for key, case in by_case(run(rng, chances, runs)).items():
+    for case in by_case(run(rng, chances, runs)).values():
         results = case.results
         if has_lapsed([(day, each.outcome) for day, each in zip(days, results, strict=True)]):
-            lapsed[key] = by_case(results[:enough])[key].tally
+            lapsed += results[:enough]
             results = [each for each in results if each.outcome == "pass"]
         baseline += results[:enough]
     return baseline, lapsed

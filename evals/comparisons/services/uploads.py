@@ -86,7 +86,7 @@ def baseline_for(
         revision=revision and revision.number,
         partial=bool(baseline.obstacles),
     )
-    return Side(origin, results)
+    return Side(origin, results, lapsed=baseline.lapsed)
 
 
 def _params(

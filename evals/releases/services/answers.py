@@ -11,9 +11,11 @@ from uuid import UUID
 
 from agents.models import Revision
 from agents.services.language_models import choose_judge
+from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.scoring.cases import asks_the_same
 from evalplatform_sdk.stats.check_steps import has_lapsed
+from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.summary import marked_row, warned_row
 from evals.cases.services.required import PresentCase
@@ -36,7 +38,7 @@ class Answer:
 
 
 class CaseAnswers(NamedTuple):
-    # From executions that ran every case, so no one chose them by their outcome.
+    # From executions that ran every case of their time, so no one chose them by their outcome.
     full: list[Row]
     # From executions that were narrowed or cut short.
     partial: list[Row]
@@ -60,6 +62,14 @@ class Pool:
 
     def with_lapses(self) -> Self:
         return replace(self, answers=self.answers | self.lapsed)
+
+    def describe_lapses(self) -> str:
+        if not self.lapsed:
+            return ""
+        return (
+            f"The active revision's failures of {count(len(self.lapsed), 'case')} may be other "
+            f"code's. If they were chance, running it with {BASELINE_RUNS} repeats will show that."
+        )
 
     def rows(self, choose: Callable[..., list[Row]]) -> list[Row]:
         """For each case, `choose` picks its full runs alone or with its partial ones.
@@ -89,6 +99,7 @@ class PoolReader:
         # By transcript, which a re-score shares with its source.
         self._answers: dict[UUID, Answer] = {}
         self._full: set[Execution] = set()
+        self._answered: set[UUID] = set()
 
     def read(self, revision: Revision) -> Pool:
         for execution in self._executions(revision):
@@ -141,6 +152,10 @@ class PoolReader:
         completed = execution.status == Execution.Status.COMPLETED and not execution.cancelled_count
         # Talks with another user model still count against a revision, but never for it.
         completed = completed and _played_as_now(execution, self._eval_run)
+        # Cases that were added or rewritten later do not make it a choice among outcomes.
+        if completed and covered >= self._answered and not execution.partial:
+            self._full.add(execution)
+        self._answered |= covered
         if completed and covered and len(covered) == len(pool.cases):
             self._full.add(execution)
             pool.current.update([execution] if comparable else [])

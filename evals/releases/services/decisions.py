@@ -8,7 +8,6 @@ from agents.models import Revision
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, decide
-from evalplatform_sdk.stats.pairing import by_case
 from evals.comparisons.services.holds import accepted_breaks, breaks_left
 from evals.models import AcceptedBreak, Check, EvalRun
 from evals.releases.services.answers import Pool, as_results, merit, scored_as_now
@@ -75,8 +74,7 @@ def _on_all_answers(
     full = as_results(row for each in candidate.answers.values() for row in each.full)
     partial = as_results(row for each in candidate.answers.values() for row in each.partial)
     waived = {str(pk) for pk, case in candidate.cases.items() if case.key in accepted}
-    as_run = by_case(as_results(row for each in baseline.lapsed.values() for row in _best(*each)))
-    lapsed = {key: case.tally for key, case in as_run.items()}
+    lapsed = as_results(row for each in baseline.lapsed.values() for row in _best(*each))
     first = decide(before, full, partial, accepted=waived, lapsed=lapsed)
     # Reruns were chosen for failing, so they speak of their own cases and not of the set.
     every = decide(before, full + partial, accepted=waived) if partial else first
@@ -86,7 +84,8 @@ def _on_all_answers(
     if first.decision == "hold":
         return Ruling(check, "hold", f"{said}, the decision is hold.")
     if first.decision == "undecided" or every.unsettled:
-        return Ruling(check, "undecided", f"{said}, a break is not ruled out. Check again.", True)
+        advice = " ".join(filter(None, ["Check again.", baseline.describe_lapses()]))
+        return Ruling(check, "undecided", f"{said}, a break is not ruled out. {advice}", True)
     return Ruling(check, "ship")
 
 

@@ -193,9 +193,8 @@ class Assessor:
             if not self._lapses_could_hide_a_drop():
                 return found, ""
             fault = (
-                f"Revision {self.active.number} passed {count(len(self.baseline.lapsed), 'case')} "
-                "at first, and never since. Against those passes, a drop of "
-                f"{self.margin:g} points is not ruled out."
+                f"It is no worse than revision {self.active.number} only if all of that one's "
+                f"failures count. {self.baseline.describe_lapses()}"
             )
             found |= {"comparison_verdict": "inconclusive", "comparison_summary": fault}
             return found, fault
@@ -221,10 +220,10 @@ class Assessor:
         )
 
     def _lapses_could_hide_a_drop(self) -> bool:
-        """Only the margin counts: leaving failures out would make an unchanged agent `worse`."""
+        """Never grounds for `worse`, since a flaky case can lapse by chance."""
         if not self.baseline.lapsed:
             return False
-        return self._compare_with(self.baseline).difference_interval[0] <= -self.margin / 100
+        return self._compare_with(self.baseline).verdict not in ("better", "no_worse")
 
     def _lacking(self, revision: Revision, pool: Pool) -> Iterator[str]:
         """Notes what the revision must run, and says why."""

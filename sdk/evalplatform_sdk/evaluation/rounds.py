@@ -95,6 +95,7 @@ class Rounds:
             accepted=self._accept,
             failure=failure,
             obstacles=list(filter(None, [*self._obstacles, unclear, stopped])),
+            lapsed=self.baseline.lapsed,
         )
         if stopped and decision.decision == "hold":
             return decision.model_copy(update={"summary": f"{decision.summary} {stopped}"})

@@ -1,7 +1,7 @@
 """A run as a client sends it to a server, and as a file keeps it until it can be sent."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 from uuid import UUID
@@ -43,22 +43,31 @@ class SentBaseline(Value):
     results: list[BaselineResult] = Field(min_length=1)
     scoring: dict[str, str] = Field(default_factory=dict)
     abridged: StrictBool = False
+    lapsed: list[BaselineResult] = Field(
+        default_factory=list,
+        description="Every run of the cases whose failures the baseline `active` leaves out.",
+    )
 
     @classmethod
     def of(cls, side: Side) -> "SentBaseline":
-        results = [
-            {"key": each.key, "fingerprint": each.fingerprint, "outcome": each.outcome}
-            for each in side.results
-            if each.outcome
-        ]
+        def sent(results: Iterable[Result]) -> list[dict[str, str]]:
+            return [
+                {"key": each.key, "fingerprint": each.fingerprint, "outcome": each.outcome}
+                for each in results
+                if each.outcome
+            ]
+
         return cls.parse(
-            {"origin": side.origin, "results": results}
+            {"origin": side.origin, "results": sent(side.results), "lapsed": sent(side.lapsed)}
             | {"scoring": side.scoring, "abridged": side.abridged}
         )
 
     def side(self) -> Side:
-        results = [Result(each.key, each.fingerprint, each.outcome) for each in self.results]
-        return Side(self.origin, results, self.scoring, self.abridged)
+        results, lapsed = (
+            [Result(each.key, each.fingerprint, each.outcome) for each in sent]
+            for sent in (self.results, self.lapsed)
+        )
+        return Side(self.origin, results, self.scoring, self.abridged, lapsed=lapsed)
 
 
 class UploadedSuite(Suite):

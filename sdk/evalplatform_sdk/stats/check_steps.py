@@ -9,8 +9,7 @@ from evalplatform_sdk.lib.errors import Invalid, Refused
 from evalplatform_sdk.lib.text import count, listed, one_line
 from evalplatform_sdk.lib.values import Json
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, Decision, is_guarded
-from evalplatform_sdk.stats.intervals import Tally
-from evalplatform_sdk.stats.pairing import CaseResults, Result, by_case, same_test
+from evalplatform_sdk.stats.pairing import Result, by_case, same_test
 from evalplatform_sdk.stats.sides import SCORED_DIFFERENTLY, Side, check_baseline
 from evalplatform_sdk.stats.verdict import counts
 
@@ -64,20 +63,26 @@ def require_known_cases(accept: Iterable[str], keys: Container[str]) -> None:
 
 
 def has_lapsed(runs: Collection[tuple[datetime, str]]) -> bool:
-    """Whether a case always passed on a revision, and then never did, by each execution's time.
+    """Whether a case always passed on a revision, but for one spell, by each execution's time.
 
     Other code may have answered in its name, so those failures must not excuse a candidate's.
     """
     passed, failed = ([at for at, outcome in runs if outcome == each] for each in ("pass", "fail"))
-    return len(passed) >= 3 and len(failed) >= 2 and max(passed) < min(failed)
+    if not failed:
+        return False
+    began, ended = min(failed), max(failed)
+    before, since = sum(at < began for at in passed), sum(at > ended for at in passed)
+    # A spell that has ended could lie anywhere, so chance makes more of those.
+    return before >= 3 and before + since == len(passed) and len(failed) >= (3 if since else 2)
 
 
 def to_tallies(
-    results: Iterable[Result], lapsed: Mapping[str, CaseResults] = {}
+    results: Iterable[Result], lapsed: Iterable[Result] = ()
 ) -> dict[str, list[str | int]]:
     """All that a check needs of a baseline, as JSON. A case that lapsed has a second tally."""
+    second = {key: case.tally for key, case in by_case(lapsed).items()}
     return {
-        key: [case.case.fingerprint, *case.tally, *(lapsed[key].tally if key in lapsed else ())]
+        key: [case.case.fingerprint, *case.tally, *second.get(key, ())]
         for key, case in by_case(results).items()
     }
 
@@ -88,8 +93,8 @@ def from_tallies(tallies: Json) -> Iterator[Result]:
             yield Result(key, fingerprint, outcome)
 
 
-def lapsed_tallies(tallies: Json) -> dict[str, Tally]:
-    return {key: (rest[0], rest[1]) for key, (_, _, _, *rest) in tallies.items() if rest}
+def lapsed_from_tallies(tallies: Json) -> Iterator[Result]:
+    return from_tallies({key: [own[0], *own[3:]] for key, own in tallies.items() if own[3:]})
 
 
 def missing_runs(baseline: Iterable[Result], first: Iterable[Result]) -> Batch:

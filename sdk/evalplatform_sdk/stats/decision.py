@@ -5,7 +5,7 @@ it again until it asks for none.
 """
 
 import itertools
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Literal
 
@@ -81,15 +81,15 @@ def decide(
     accepted: Collection[str] = (),
     failure: str = "",
     obstacles: Sequence[str] = (),
-    lapsed: Mapping[str, Tally] = {},
+    lapsed: Iterable[Result] = (),
 ) -> Decision:
     """`first` are the candidate's first runs, and `reruns` its later ones in the order launched.
 
     `failure` says why the execution failed, if it did. `obstacles` are the caller's reasons, as
-    sentences, why the runs could hide a break. `lapsed` has the cases whose failures were left out
-    of `baseline`, each with the tally that it would have had.
+    sentences, why the runs could hide a break. `lapsed` has the runs, of any outcome, of the cases
+    whose failures were left out of `baseline`.
     """
-    before, after = by_case(baseline), by_case(first)
+    before, after, as_run = by_case(baseline), by_case(first), by_case(lapsed)
     again = _reruns_by_case(reruns, after)
     pairing = pair_cases(before, after)
     pairs = sorted(pairing.scored + pairing.errored, key=lambda pair: pair.key)
@@ -98,7 +98,7 @@ def decide(
         if _always_passed(pair):
             continue
         later = again.get(pair.key, [])
-        case, more = check_case(pair, later, len(pairs), pair.key in accepted, pair.key in lapsed)
+        case, more = check_case(pair, later, len(pairs), pair.key in accepted, pair.key in as_run)
         if case.state != "steady":
             cases.append(case)
         if more:
@@ -111,7 +111,7 @@ def decide(
     waived = set(keys("accepted"))
     counted = [pair for pair in pairs if pair.key not in waived]
     # Runs that were picked by their outcome would bias this test.
-    tallies = [(lapsed.get(key, old.tally), new.tally) for key, old, new in counted]
+    tallies = [(as_run.get(key, old).tally, new.tally) for key, old, new in counted]
     p_value = set_p_value(tallies)
     must_pass = by_case(
         result
@@ -125,7 +125,7 @@ def decide(
         *_unsettled(cases),
         *_blind_spots(pairs, must_pass, max(len(before), len(after))),
         *_hidden_by_errors(counted, again),
-        *_hidden_by_lapses(counted, lapsed),
+        *_hidden_by_lapses(counted, as_run, accepted),
         *obstacles,
     ]
     decision = Decision(
@@ -325,12 +325,17 @@ def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> I
         )
 
 
-def _hidden_by_lapses(pairs: list[Pair], lapsed: Container[str]) -> Iterator[str]:
-    keys = [pair.key for pair in pairs if pair.key in lapsed]
-    if keys and set_p_value((old.tally, new.tally) for _, old, new in pairs) < ALPHA:
+def _hidden_by_lapses(
+    pairs: list[Pair], as_run: Mapping[str, CaseResults], accepted: Collection[str]
+) -> Iterator[str]:
+    if not (keys := [key for key, _, _ in pairs if key in as_run and key not in accepted]):
+        return
+    waived = {key: case for key, case in as_run.items() if key in accepted}
+    if set_p_value((waived.get(key, old).tally, new.tally) for key, old, new in pairs) < ALPHA:
         yield (
-            "the set as a whole passes less often than the active revision did before it began to "
-            f"fail {_named(keys)}. Run its own code again, or name an execution as the baseline."
+            "the set as a whole passes less often than the active revision did before it failed "
+            f"{_named(keys)}. Run its own code again with {BASELINE_RUNS} repeats, or accept "
+            "those cases."
         )
 
 

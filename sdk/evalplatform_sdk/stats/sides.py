@@ -1,6 +1,6 @@
 """Compare two sides, each an execution or an exported file, and say where they are not alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from evalplatform_sdk.lib.errors import Refused
@@ -28,6 +28,8 @@ class Side(NamedTuple):
     abridged: bool = False
     # Of a recorded file: the agent as it was, with no key, to tell what changed since.
     agent_spec: Mapping[str, Any] = {}
+    # Of the baseline `active`, as `decide` takes it.
+    lapsed: Sequence[Result] = ()
 
 
 def compare_sides(

@@ -151,6 +151,19 @@ def test_broken_code_under_the_active_label_is_no_baseline_for_its_break(admin):
     assert (edited.unsettled, edited.uploaded.decision) == (["n3"], "undecided")
 
 
+def test_the_client_and_the_server_agree_on_a_drop_that_left_out_failures_may_hide():
+    calls = count()
+
+    def unsteady(text):
+        return "Many." if next(calls) % 3 == 0 else double(text)
+
+    for agent, repeats in ((double, 5), (str, 3), (double, 1)):
+        run(evaluate, agent, "v1", repeats=repeats)
+    found = run(check, unsteady, "v2", baseline="active", concurrency=1)
+    assert (found.decision, found.uploaded.decision) == ("undecided", "undecided")
+    assert "did before it failed n1" in found.summary
+
+
 def test_a_trial_on_some_cases_is_warned_of_and_cannot_lift_a_rules_hold(admin, caplog):
     def trial(function, **more):
         options = {"functions": ["exact_match", style], "name": "doubling", "label": "v2"} | more

@@ -23,6 +23,7 @@ from tests.support.factories import (
     EvalRunFactory,
     EvalSetFactory,
     RevisionFactory,
+    TestCaseFactory,
     finished,
     written,
 )
@@ -93,6 +94,19 @@ def test_narrowing_the_eval_run_to_what_failed_and_back_never_helps(editor, eval
     finished(["pass"] * 6, eval_run, candidate)
     update_eval_run(actor=editor, eval_run=eval_run, case_ids=None)
     assert counts(candidate) == (2, 6, 0)
+
+
+def test_after_a_case_is_added_the_earlier_answers_count_for_both_revisions_alike(
+    eval_run, candidate
+):
+    finished(BAD, eval_run, candidate)
+    finished(GOOD, eval_run, candidate)
+    finished(BAD, eval_run)
+    TestCaseFactory(eval_set=eval_run.eval_set, position=8)
+    for revision in (None, candidate):
+        finished([*BAD, "pass"], eval_run, revision)
+    assert counts(candidate) == (13, 12, 0)
+    assert evidence(candidate).comparison_verdict == "no_worse"
 
 
 def test_failures_count_though_their_execution_was_cancelled(editor, eval_run, candidate):
@@ -196,10 +210,12 @@ def test_failures_that_other_code_may_have_given_neither_excuse_a_drop_nor_make_
     update_eval_run(actor=admin, eval_run=eval_run, pass_threshold=0)
     for outcomes in [GOOD] * 3 + [BAD] * 9:
         finished(outcomes, eval_run)
-    careless, mended = deploy(), deploy()
+    careless, erring, mended = deploy(), deploy(), deploy()
     finished(["fail"] * 4 + ["pass"] * 4, eval_run, careless)
     assert evidence(careless).comparison_verdict == "inconclusive"
-    assert "passed 6 cases at first, and never since" in evidence(careless).obstacle
+    assert "failures of 6 cases may be other code's" in evidence(careless).obstacle
+    finished(["error"] * 6 + ["pass"] * 2, eval_run, erring)
+    assert evidence(erring).comparison_verdict == "inconclusive"
     finished(GOOD, eval_run, mended)
     assert (evidence(mended).comparison_verdict, evidence(mended).obstacle) == ("better", "")
 

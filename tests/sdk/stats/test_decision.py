@@ -137,9 +137,12 @@ def test_editing_a_case_that_broke_does_not_ship_it(now):
         ("pppff", False),
         ("ppppf ff", False),
         ("ppppp ff p", False),
+        ("ppppp fff p", True),
+        ("ppppp ff p f", False),
+        ("ppppp fffp", False),
     ],
 )
-def test_a_case_has_lapsed_if_it_always_passed_and_then_never_did(executions, lapsed):
+def test_a_case_has_lapsed_if_it_always_passed_but_for_one_spell(executions, lapsed):
     days = ((datetime(2026, 1, n, tzinfo=UTC), own) for n, own in enumerate(executions.split(), 1))
     made = [(day, OUTCOMES[letter]) for day, own in days for letter in own]
     assert has_lapsed(made) is lapsed
@@ -149,19 +152,21 @@ def test_failures_that_were_left_out_keep_a_set_from_shipping_but_do_not_hold_it
     keys = [f"x{n}" for n in range(8)]
     sides = runs(dict.fromkeys(keys, "ppppp")), runs(dict.fromkeys(keys, "ppf"))
     assert decide(*sides).decision == "hold"
-    found = decide(*sides, lapsed=dict.fromkeys(keys, (3, 5)))
+    lapsed = runs(dict.fromkeys(keys, "pppff"))
+    found = decide(*sides, lapsed=lapsed)
     assert found.decision == "undecided"
-    assert "than the active revision did before it began to fail x0, x1" in found.summary
-    assert decide(*sides, lapsed={"x0": (3, 5)}).decision == "hold"
+    assert "than the active revision did before it failed x0, x1" in found.summary
+    assert decide(*sides, lapsed=lapsed, accepted=keys).decision == "ship"
+    assert decide(*sides, lapsed=runs({"x0": "pppff"})).decision == "hold"
 
 
 def test_a_case_that_lapsed_has_time_to_clear_itself_and_is_held_if_it_does_not():
     baseline, first = steady(5, 400) + runs({"x": "ppp"}), steady(1, 400) + runs({"x": "f"})
     late = {"x": "fffffp"}
     assert settle(baseline, first, late).unsettled == ["x"]
-    assert settle(baseline, first, late, lapsed={"x": (3, 5)}).decision == "ship"
+    assert settle(baseline, first, late, lapsed=runs({"x": "pppff"})).decision == "ship"
     sides = beside_others("ppppp", "fff")
-    assert settle(*sides, {"x": "f"}, lapsed={"x": (0, 5)}).broken == ["x"]
+    assert settle(*sides, {"x": "f"}, lapsed=runs({"x": "fffff"})).broken == ["x"]
 
 
 def test_reruns_of_an_edited_case_do_not_clear_it():

@@ -1,7 +1,7 @@
 """A check's baseline: which runs it is made of, and whether its revision can still be run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -14,7 +14,7 @@ from evalplatform.accounts.services.access import require_visible
 from evalplatform_sdk.runtime.side_effects import same_address
 from evalplatform_sdk.stats.check_steps import has_lapsed, require_baseline, shared_scoring
 from evalplatform_sdk.stats.decision import BASELINE_RUNS
-from evalplatform_sdk.stats.pairing import CaseResults, Result, by_case
+from evalplatform_sdk.stats.pairing import Result, by_case
 from evalplatform_sdk.stats.sides import Side
 from evals.comparisons.services.comparisons import read_side
 from evals.executions.services.baselines import ANSWERED_AT, LOOKBACK
@@ -36,11 +36,11 @@ class Baseline(NamedTuple):
     execution: Execution | None = None
     revision: Revision | None = None
     obstacles: tuple[str, ...] = ()
-    # The cases whose failures are left out of `results`, with their latest runs of any outcome.
-    lapsed: Mapping[str, CaseResults] = {}
+    # The latest runs, of any outcome, of the cases whose failures are left out of `results`.
+    lapsed: Sequence[Result] = ()
 
     def with_lapses(self) -> list[Result]:
-        cases = by_case(self.results) | dict(self.lapsed)
+        cases = by_case(self.results) | by_case(self.lapsed)
         return [result for case in cases.values() for result in case.results]
 
 
@@ -145,11 +145,11 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     results = [result for result in results if (result.key, result.fingerprint) in wanted]
     lapsed = {test for _, test in lapses} & current
     as_run, _ = _latest_runs(actor, executions, lapsed)
-    cases = by_case(each for each in as_run if (each.key, each.fingerprint) in lapsed)
+    as_run = [each for each in as_run if (each.key, each.fingerprint) in lapsed]
     used = Execution.objects.filter(pk__in=read)
     later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
     is_doubtful = _took_over(candidate.revision, revision) and later.exists()
-    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful, cases)
+    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful, as_run)
 
 
 def _latest_runs(

@@ -164,7 +164,7 @@ def _decide(check: Check) -> Decision:
         accepted=set(check.accepted_breaks.values_list("case_key", flat=True)),
         failure=failure,
         obstacles=list(filter(None, [*check.obstacles, unclear, check.stop_reason])),
-        lapsed=check_steps.lapsed_tallies(check.baseline_tallies),
+        lapsed=check_steps.lapsed_from_tallies(check.baseline_tallies),
     )
     if baseline or decision.decision == "hold" or check.stop_reason:
         return decision
