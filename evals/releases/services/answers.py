@@ -19,7 +19,7 @@ from evalplatform_sdk.stats.decision import BASELINE_RUNS
 from evalplatform_sdk.stats.pairing import Result
 from evalplatform_sdk.stats.summary import marked_row, warned_row
 from evals.cases.services.required import PresentCase
-from evals.models import CaseVersion, EvalRun, Execution
+from evals.models import CaseVersion, CheckRerun, EvalRun, Execution
 
 # The active revision may have run every night for years. So many full runs leave no room for luck.
 BASELINE_LOOK_BACK = 20
@@ -38,7 +38,7 @@ class Answer:
 
 
 class CaseAnswers(NamedTuple):
-    # From executions that ran every case of their time, so no one chose them by their outcome.
+    # From executions whose cases no one chose by their outcome.
     full: list[Row]
     # From executions that were narrowed or cut short.
     partial: list[Row]
@@ -100,6 +100,9 @@ class PoolReader:
         self._answers: dict[UUID, Answer] = {}
         self._full: set[Execution] = set()
         self._answered: set[UUID] = set()
+        # A check completes a thin baseline by its cases' counts of runs, not by their outcomes.
+        completions = eval_run.executions.filter(as_rerun__purpose=CheckRerun.Purpose.BASELINE)
+        self._completions = set(completions.values_list("pk", flat=True)) if is_baseline else ()
 
     def read(self, revision: Revision) -> Pool:
         for execution in self._executions(revision):
@@ -153,7 +156,8 @@ class PoolReader:
         # Talks with another user model still count against a revision, but never for it.
         completed = completed and _played_as_now(execution, self._eval_run)
         # Cases that were added or rewritten later do not make it a choice among outcomes.
-        if completed and covered >= self._answered and not execution.partial:
+        ran_all = covered >= self._answered and not execution.partial
+        if completed and (ran_all or execution.pk in self._completions):
             self._full.add(execution)
         self._answered |= covered
         if completed and covered and len(covered) == len(pool.cases):

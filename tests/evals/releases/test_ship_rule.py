@@ -8,6 +8,7 @@ import pytest
 
 from agents.services.revisions import activate_revision, add_revision, draft_of
 from evalplatform_sdk.lib.errors import Conflict, DomainError
+from evals.cases.services.batches import save_cases
 from evals.cases.services.cases import update_case
 from evals.comparisons.services import checks
 from evals.executions.services import control
@@ -15,6 +16,7 @@ from evals.executions.services.launch import launch
 from evals.executions.services.reruns import rescore
 from evals.models import Check, Execution, PromotionRule
 from evals.releases.services import promotion
+from evals.releases.services.evidence import Assessor
 from tests.support import jobs
 from tests.support.api import Api
 from tests.support.checking import Desk, chat_revisions, checked, service_revisions, started
@@ -190,6 +192,19 @@ def test_a_ship_is_for_the_cases_that_it_ran(editor, chat):
     promotion.run_missing(actor=editor, revision=revision)
     jobs.run_all()
     assert evidence(revision).obstacle == ""
+
+
+def test_runs_that_complete_a_thin_baseline_count_whatever_their_outcome(editor, chat, desk):
+    eval_run, revision = chat
+    for _ in range(4):
+        finished(GOOD, eval_run)
+    added = written("Question 6", key="added")
+    save_cases(actor=editor, eval_set=eval_run.eval_set, cases=[added])
+    finished([*GOOD, "pass"], eval_run)
+    desk.wrong |= {("old", "Question 6"), ("new", "Question 6")}
+    assert checked(*chat).decision == "ship"
+    baseline = Assessor(eval_run, revision, eval_run.agent.active_revision).baseline
+    assert [row.outcome for row in baseline.rows(max)].count("fail") == 4
 
 
 def test_a_baseline_that_the_new_code_gave_ships_nothing(admin, editor, project, server):
