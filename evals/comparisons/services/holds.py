@@ -22,6 +22,17 @@ def breaks_left(hold: Check, asked: Collection[str], accepted: Collection[str]) 
     return sum(key in unaccepted and test in asked for key, test in _tested(hold))
 
 
+def asks_the_same_set(hold: Check, asked: Collection[tuple[str, str]]) -> bool:
+    """Whether a hold for the whole set speaks of these keys and fingerprints.
+
+    Adding or removing some cases does not explain a drop, but editing one may.
+    """
+    tested = _tested(hold)
+    keys, fingerprints = {key for key, _ in tested}, {test for _, test in tested}
+    others = [key for key, test in asked if test not in fingerprints]
+    return keys.isdisjoint(others) and 2 * (len(asked) - len(others)) >= min(len(asked), len(keys))
+
+
 def standing_holds(check_ids: Collection[UUID]) -> dict[UUID, UUID]:
     """For each of these checks that an earlier hold overrules, the id of that hold."""
     holds = Check.objects.filter(decision=Check.Outcome.HOLD).order_by("-created_at")
@@ -44,9 +55,9 @@ def standing_holds(check_ids: Collection[UUID]) -> dict[UUID, UUID]:
 def _overrules(hold: Check, later: Check) -> bool:
     if not hold.candidate.plan.scores_like(later.candidate.plan):
         return False
-    asked = {fingerprint for _, fingerprint in _tested(later)}
     if not hold.report["broken"]:
-        return asked <= {fingerprint for _, fingerprint in _tested(hold)}
+        return asks_the_same_set(hold, _tested(later))
+    asked = {fingerprint for _, fingerprint in _tested(later)}
     return breaks_left(hold, asked, accepted_breaks(hold.eval_run_id, hold.revision_id)) > 0
 
 

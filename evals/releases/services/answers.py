@@ -137,8 +137,9 @@ class PoolReader:
     def _add(self, execution: Execution) -> None:
         pool, until = self._pool, self._until
         as_now = scored_as_now(execution, self._eval_run)
-        covered, comparable = set(), as_now
+        covered, tried, comparable = set(), set(), as_now
         for result in _tried(execution):
+            tried.add(result.case)
             case_id = self._match(result.case, result.version, result.version__fingerprint)
             late = until and (result.transcript__created_at or execution.created_at) > until
             if case_id is None or (late and self._is_baseline):
@@ -155,8 +156,8 @@ class PoolReader:
         completed = execution.status == Execution.Status.COMPLETED and not execution.cancelled_count
         # Talks with another user model still count against a revision, but never for it.
         completed = completed and _played_as_now(execution, self._eval_run)
-        # Cases that were added or rewritten later do not make it a choice among outcomes.
-        ran_all = covered >= self._answered and not execution.partial
+        # Cases that were added or edited since do not make it a choice among outcomes.
+        ran_all = covered | tried >= self._answered and not execution.partial
         if completed and (ran_all or execution.pk in self._completions):
             self._full.add(execution)
         self._answered |= covered

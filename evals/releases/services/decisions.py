@@ -8,7 +8,7 @@ from agents.models import Revision
 from evalplatform_sdk.lib.text import count
 from evalplatform_sdk.scoring.aggregate import Row
 from evalplatform_sdk.stats.decision import BASELINE_RUNS, decide
-from evals.comparisons.services.holds import accepted_breaks, breaks_left
+from evals.comparisons.services.holds import accepted_breaks, asks_the_same_set, breaks_left
 from evals.models import AcceptedBreak, Check, EvalRun
 from evals.releases.services.answers import Pool, as_results, merit, scored_as_now
 
@@ -57,11 +57,12 @@ def acceptances(eval_run: EvalRun, revision: Revision) -> list[str]:
 
 def _hold(check: Check, eval_run: EvalRun, pool: Pool, accepted: Collection[str]) -> str:
     """Why it still holds, unless what it found was accepted, or is no longer asked."""
-    if not check.report["broken"]:
-        stands = check.candidate in pool.current
-        return "Its check says hold, for the set as a whole." if stands else ""
     if not scored_as_now(check.candidate, eval_run):
         return ""
+    if not check.report["broken"]:
+        asked = [(case.key, case.fingerprint) for case in pool.cases.values()]
+        stands = check.candidate in pool.current or asks_the_same_set(check, asked)
+        return "Its check says hold, for the set as a whole." if stands else ""
     left = breaks_left(check, {case.fingerprint for case in pool.cases.values()}, accepted)
     return f"Its check says hold: {count(left, 'case')} that worked broke." if left else ""
 

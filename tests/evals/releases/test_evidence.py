@@ -109,6 +109,18 @@ def test_after_a_case_is_added_the_earlier_answers_count_for_both_revisions_alik
     assert evidence(candidate).comparison_verdict == "no_worse"
 
 
+def test_editing_a_case_and_undoing_that_leaves_the_other_answers_as_they_were(
+    editor, eval_run, candidate
+):
+    finished(BAD, eval_run, candidate)
+    case = first(eval_run)
+    original = case.value
+    cases.update_case(actor=editor, test_case=case, case=written("Another question?"))
+    finished(GOOD, eval_run, candidate)
+    cases.update_case(actor=editor, test_case=first(eval_run), case=original)
+    assert counts(candidate) == (9, 6, 0)
+
+
 def test_failures_count_though_their_execution_was_cancelled(editor, eval_run, candidate):
     going_badly = launch(actor=editor, eval_run=eval_run, revision=candidate)
     answer(going_badly, "fail", most=6)

@@ -11,6 +11,7 @@ from evalplatform_sdk.lib.errors import Conflict, DomainError
 from evals.cases.services.batches import save_cases
 from evals.cases.services.cases import update_case
 from evals.comparisons.services import checks
+from evals.comparisons.services.holds import standing_holds
 from evals.executions.services import control
 from evals.executions.services.launch import launch
 from evals.executions.services.reruns import rescore
@@ -23,7 +24,7 @@ from tests.support.checking import Desk, chat_revisions, checked, service_revisi
 from tests.support.factories import finished, written
 from tests.support.pages import words
 from tests.support.releasing import answer
-from tests.support.scripted import ScriptedServer
+from tests.support.scripted import ScriptedServer, chat_reply
 from tests.support.sessions import signed_in
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -128,6 +129,25 @@ def test_a_hold_ends_on_home_as_in_the_rule_once_its_case_is_rewritten(editor, c
     checked(*chat)
     assert evidence(revision).obstacle == ""
     assert "Hold: 1 case" not in words(signed_in(editor).get("/"))
+
+
+def test_a_hold_for_the_whole_set_outlasts_a_new_case_but_not_an_edited_one(editor, chat, desk):
+    eval_run, revision = chat
+    for _ in range(5):
+        finished(GOOD, eval_run)
+    desk.script = {f"Question {n}": [chat_reply("No.")] for n in range(6)}
+    hold = checked(*chat)
+    assert (hold.decision, hold.report["broken"]) == ("hold", [])
+
+    save_cases(actor=editor, eval_set=eval_run.eval_set, cases=[written(key="added")])
+    lucky = checked(*chat)
+    assert (lucky.decision, standing_holds([lucky.pk])) == ("ship", {lucky.pk: hold.pk})
+    assert "says hold, for the set as a whole" in evidence(revision).obstacle
+
+    first = eval_run.eval_set.cases.get(key="case-0")
+    update_case(actor=editor, test_case=first, case=written("New"))
+    assert standing_holds([checked(*chat).pk]) == {}
+    assert evidence(revision).check_id != hold.pk
 
 
 def test_rewording_a_broken_case_ships_only_once_it_is_accepted(editor, chat, desk):
