@@ -44,6 +44,7 @@ CAUSES = {
     "thin_baseline": "The baseline has too few runs of it to tell.",
     "noise": "It failed often, but not often enough to be sure.",
     "edited": "It worked before it was edited, so the cause may be the edit or the agent.",
+    "lapsed": "The active revision failed it for a spell, and those failures may hide a drop.",
 }
 
 

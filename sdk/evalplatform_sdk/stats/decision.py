@@ -48,7 +48,7 @@ class CheckedCase(Value):
     runs: int
     errors: int = 0
     # Why it is unsettled.
-    cause: Literal["", "running", "errors", "thin_baseline", "noise", "edited"] = ""
+    cause: Literal["", "running", "errors", "thin_baseline", "noise", "edited", "lapsed"] = ""
 
 
 class Decision(Value):
@@ -113,6 +113,12 @@ def decide(
     # Runs that were picked by their outcome would bias this test.
     tallies = [(as_run.get(key, old).tally, new.tally) for key, old, new in counted]
     p_value = set_p_value(tallies)
+    if p_value >= ALPHA and not keys("broken"):
+        listed_cases = {case.key: case for case in cases}
+        for case in _hiding_a_drop(counted, as_run, accepted):
+            if case.key not in listed_cases or listed_cases[case.key].state == "flaky":
+                listed_cases[case.key] = case
+        cases = list(listed_cases.values())
     must_pass = by_case(
         result
         for key, case in after.items()
@@ -125,7 +131,6 @@ def decide(
         *_unsettled(cases),
         *_blind_spots(pairs, must_pass, max(len(before), len(after))),
         *_hidden_by_errors(counted, again),
-        *_hidden_by_lapses(counted, as_run, accepted),
         *obstacles,
     ]
     decision = Decision(
@@ -207,18 +212,41 @@ def check_case(
 
 def _edited_and_failing(pairs: Iterable[Pair], accepted: Collection[str]) -> Iterator[CheckedCase]:
     """No rerun can tell whether the edit or the agent is the cause, so a person must."""
-    for key, baseline, candidate in pairs:
-        if is_guarded(baseline.tally) and not candidate.passes:
-            yield CheckedCase(
-                key=key,
-                state="accepted" if key in accepted else "unsettled",
-                cause="" if key in accepted else "edited",
-                baseline_passes=baseline.passes,
-                baseline_runs=baseline.tally[1],
-                passes=0,
-                runs=candidate.fails,
-                errors=candidate.errors,
-            )
+    for pair in pairs:
+        if is_guarded(pair.baseline.tally) and not pair.candidate.passes:
+            yield _left_to_a_person(pair, "edited", accepted)
+
+
+def _hiding_a_drop(
+    pairs: list[Pair], as_run: Mapping[str, CaseResults], accepted: Collection[str]
+) -> Iterator[CheckedCase]:
+    """The cases that lapsed, if the set passes less often once their failures are left out."""
+
+    def shows_drop(counted: Mapping[str, CaseResults]) -> bool:
+        tallies = ((counted.get(key, old).tally, new.tally) for key, old, new in pairs)
+        return set_p_value(tallies) < ALPHA
+
+    if as_run and shows_drop({}):
+        is_open = shows_drop({key: case for key, case in as_run.items() if key in accepted})
+        for pair in pairs:
+            if pair.key in as_run and (is_open or pair.key in accepted):
+                yield _left_to_a_person(pair, "lapsed", accepted)
+
+
+def _left_to_a_person(
+    pair: Pair, cause: Literal["edited", "lapsed"], accepted: Collection[str]
+) -> CheckedCase:
+    key, baseline, candidate = pair
+    return CheckedCase(
+        key=key,
+        state="accepted" if key in accepted else "unsettled",
+        cause="" if key in accepted else cause,
+        baseline_passes=baseline.passes,
+        baseline_runs=baseline.tally[1],
+        passes=candidate.passes,
+        runs=candidate.tally[1],
+        errors=candidate.errors,
+    )
 
 
 def _always_passed(pair: Pair) -> bool:
@@ -289,6 +317,8 @@ def _unsettled(cases: list[CheckedCase]) -> Iterator[str]:
         "Record a baseline with more runs a case, or accept the change.",
         "edited": "{} that worked before being edited never passed now: {}. "
         "If that is meant, accept the change, or record a baseline of today's cases.",
+        "lapsed": "the set as a whole passes less often than the active revision did before it "
+        f"failed {{}}: {{}}. Run its own code again with {BASELINE_RUNS} repeats, or accept them.",
     }
     for cause, sentence in advice.items():
         if keys := [case.key for case in cases if case.cause == cause]:
@@ -322,20 +352,6 @@ def _hidden_by_errors(pairs: list[Pair], again: Mapping[str, list[Result]]) -> I
         yield (
             f"{count(errors, 'error')} could hide a drop in the set as a whole. "
             "Mend the cause, and check again."
-        )
-
-
-def _hidden_by_lapses(
-    pairs: list[Pair], as_run: Mapping[str, CaseResults], accepted: Collection[str]
-) -> Iterator[str]:
-    if not (keys := [key for key, _, _ in pairs if key in as_run and key not in accepted]):
-        return
-    waived = {key: case for key, case in as_run.items() if key in accepted}
-    if set_p_value((waived.get(key, old).tally, new.tally) for key, old, new in pairs) < ALPHA:
-        yield (
-            "the set as a whole passes less often than the active revision did before it failed "
-            f"{_named(keys)}. Run its own code again with {BASELINE_RUNS} repeats, or accept "
-            "those cases."
         )
 
 

@@ -17,13 +17,16 @@ from evalplatform_sdk.client.__main__ import main
 from evalplatform_sdk.client.label import default_label
 from evalplatform_sdk.client.server import Server, ServerAway
 from evals.cases.services.cases import delete_cases
+from evals.comparisons.services.checks import accept_break
 from evals.executions.services.result_records import result_records
 from evals.models import Check, EvalRun, Execution
 from evals.releases.services.promotion import assess, set_rule
 from tests.support import jobs
 from tests.support.api import token_for
 from tests.support.attachments import PDF, PNG, encoded
+from tests.support.pages import words
 from tests.support.scripted import Reply, ScriptedServer
+from tests.support.sessions import signed_in
 
 CASES = [{"id": f"n{n}", "input": str(n), "expected": str(2 * n)} for n in range(1, 7)]
 
@@ -151,7 +154,7 @@ def test_broken_code_under_the_active_label_is_no_baseline_for_its_break(admin):
     assert (edited.unsettled, edited.uploaded.decision) == (["n3"], "undecided")
 
 
-def test_the_client_and_the_server_agree_on_a_drop_that_left_out_failures_may_hide():
+def test_the_client_and_the_server_agree_on_a_drop_that_left_out_failures_may_hide(editor):
     calls = count()
 
     def unsteady(text):
@@ -161,7 +164,14 @@ def test_the_client_and_the_server_agree_on_a_drop_that_left_out_failures_may_hi
         run(evaluate, agent, "v1", repeats=repeats)
     found = run(check, unsteady, "v2", baseline="active", concurrency=1)
     assert (found.decision, found.uploaded.decision) == ("undecided", "undecided")
-    assert "did before it failed n1" in found.summary
+    assert "did before it failed 6 cases: n1" in found.summary
+
+    stored = Check.objects.get()
+    assert "failed it for a spell" in words(signed_in(editor).get(stored.get_absolute_url()))
+    while stored.report["unsettled"]:
+        accept_break(actor=editor, check=stored, case=stored.report["unsettled"][0], reason="Fine.")
+    assert stored.decision == "ship"
+    assert "apart from what was accepted: n1" in stored.report["summary"]
 
 
 def test_a_trial_on_some_cases_is_warned_of_and_cannot_lift_a_rules_hold(admin, caplog):

@@ -154,9 +154,10 @@ def test_failures_that_were_left_out_keep_a_set_from_shipping_but_do_not_hold_it
     assert decide(*sides).decision == "hold"
     lapsed = runs(dict.fromkeys(keys, "pppff"))
     found = decide(*sides, lapsed=lapsed)
-    assert found.decision == "undecided"
-    assert "than the active revision did before it failed x0, x1" in found.summary
-    assert decide(*sides, lapsed=lapsed, accepted=keys).decision == "ship"
+    assert (found.decision, found.unsettled, found.reruns) == ("undecided", keys, {})
+    assert "than the active revision did before it failed 8 cases: x0, x1" in found.summary
+    waived = decide(*sides, lapsed=lapsed, accepted=keys)
+    assert (waived.decision, waived.accepted) == ("ship", keys)
     assert decide(*sides, lapsed=runs({"x0": "pppff"})).decision == "hold"
 
 
