@@ -157,12 +157,12 @@ class PoolReader:
         # Talks with another user model still count against a revision, but never for it.
         completed = completed and _played_as_now(execution, self._eval_run)
         # Cases that were added or edited since do not make it a choice among outcomes.
-        ran_all = covered | tried >= self._answered and not execution.partial
-        if completed and (ran_all or execution.pk in self._completions):
+        ran_all_then = covered | tried >= self._answered and not execution.partial
+        covers_all = bool(covered) and len(covered) == len(pool.cases)
+        if completed and (covers_all or ran_all_then or execution.pk in self._completions):
             self._full.add(execution)
         self._answered |= covered
-        if completed and covered and len(covered) == len(pool.cases):
-            self._full.add(execution)
+        if completed and covers_all:
             pool.current.update([execution] if comparable else [])
             if not execution.partial and execution.plan.options.repeats >= self._eval_run.repeats:
                 pool.ran_in_full = True

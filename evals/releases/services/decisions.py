@@ -61,7 +61,7 @@ def _hold(check: Check, eval_run: EvalRun, pool: Pool, accepted: Collection[str]
         return ""
     if not check.report["broken"]:
         asked = [(case.key, case.fingerprint) for case in pool.cases.values()]
-        stands = check.candidate in pool.current or asks_the_same_set(check, asked)
+        stands = asks_the_same_set(check, asked)
         return "Its check says hold, for the set as a whole." if stands else ""
     left = breaks_left(check, {case.fingerprint for case in pool.cases.values()}, accepted)
     return f"Its check says hold: {count(left, 'case')} that worked broke." if left else ""

@@ -93,32 +93,31 @@ def decide(
     again = _reruns_by_case(reruns, after)
     pairing = pair_cases(before, after)
     pairs = sorted(pairing.scored + pairing.errored, key=lambda pair: pair.key)
-    cases, wanted = [], {}
+    found, wanted = {}, {}
     for pair in pairs:
         if _always_passed(pair):
             continue
         later = again.get(pair.key, [])
         case, more = check_case(pair, later, len(pairs), pair.key in accepted, pair.key in as_run)
         if case.state != "steady":
-            cases.append(case)
+            found[pair.key] = case
         if more:
             wanted[pair.key] = more
-    cases += _edited_and_failing((Pair(k, before[k], after[k]) for k in pairing.edited), accepted)
+    found |= _edited_and_failing((Pair(k, before[k], after[k]) for k in pairing.edited), accepted)
 
     def keys(state: State) -> list[str]:
-        return [case.key for case in cases if case.state == state]
+        return [key for key, case in found.items() if case.state == state]
 
     waived = set(keys("accepted"))
     counted = [pair for pair in pairs if pair.key not in waived]
     # Runs that were picked by their outcome would bias this test.
-    tallies = [(as_run.get(key, old).tally, new.tally) for key, old, new in counted]
+    tallies = _tallies(counted, as_run)
     p_value = set_p_value(tallies)
     if p_value >= ALPHA and not keys("broken"):
-        listed_cases = {case.key: case for case in cases}
-        for case in _hiding_a_drop(counted, as_run, accepted):
-            if case.key not in listed_cases or listed_cases[case.key].state == "flaky":
-                listed_cases[case.key] = case
-        cases = list(listed_cases.values())
+        for pair in _hiding_a_drop(counted, as_run, accepted):
+            if pair.key not in found or found[pair.key].state == "flaky":
+                found[pair.key] = _left_to_a_person(pair, "lapsed", accepted)
+    cases = list(found.values())
     must_pass = by_case(
         result
         for key, case in after.items()
@@ -177,9 +176,7 @@ def check_case(
     )
 
     def found(state: State, cause: str = "", more: int = 0) -> tuple[CheckedCase, int]:
-        figures = {"passes": passes, "runs": runs, "errors": errors, "cause": cause}
-        old = {"baseline_passes": baseline[0], "baseline_runs": baseline[1]}
-        return CheckedCase.model_validate({"key": pair.key, "state": state} | old | figures), more
+        return _checked(pair, state, cause, (passes, runs), errors), more
 
     missing = max(0, BASELINE_RUNS - baseline[1])
     # An error is no pass, so errors make a suspect too. They are never evidence against it.
@@ -210,43 +207,46 @@ def check_case(
     return found("broken")
 
 
-def _edited_and_failing(pairs: Iterable[Pair], accepted: Collection[str]) -> Iterator[CheckedCase]:
+def _checked(pair: Pair, state: State, cause: str, tally: Tally, errors: int) -> CheckedCase:
+    """`tally` and `errors` are the candidate's, with any reruns."""
+    figures = {"passes": tally[0], "runs": tally[1], "errors": errors, "cause": cause}
+    old = {"baseline_passes": pair.baseline.passes, "baseline_runs": pair.baseline.tally[1]}
+    return CheckedCase.model_validate({"key": pair.key, "state": state} | old | figures)
+
+
+def _left_to_a_person(pair: Pair, cause: str, accepted: Collection[str]) -> CheckedCase:
+    figures = pair.candidate.tally, pair.candidate.errors
+    if pair.key in accepted:
+        return _checked(pair, "accepted", "", *figures)
+    return _checked(pair, "unsettled", cause, *figures)
+
+
+def _edited_and_failing(pairs: Iterable[Pair], accepted: Collection[str]) -> dict[str, CheckedCase]:
     """No rerun can tell whether the edit or the agent is the cause, so a person must."""
-    for pair in pairs:
-        if is_guarded(pair.baseline.tally) and not pair.candidate.passes:
-            yield _left_to_a_person(pair, "edited", accepted)
+    return {
+        pair.key: _left_to_a_person(pair, "edited", accepted)
+        for pair in pairs
+        if is_guarded(pair.baseline.tally) and not pair.candidate.passes
+    }
+
+
+def _tallies(pairs: list[Pair], as_run: Mapping[str, CaseResults]) -> list[tuple[Tally, Tally]]:
+    """Both sides' tallies. A case in `as_run` has those runs as its baseline."""
+    return [(as_run.get(key, old).tally, new.tally) for key, old, new in pairs]
 
 
 def _hiding_a_drop(
     pairs: list[Pair], as_run: Mapping[str, CaseResults], accepted: Collection[str]
-) -> Iterator[CheckedCase]:
-    """The cases that lapsed, if the set passes less often once their failures are left out."""
+) -> list[Pair]:
+    """The cases that lapsed, if the set passes less often once their failures are left out.
 
-    def shows_drop(counted: Mapping[str, CaseResults]) -> bool:
-        tallies = ((counted.get(key, old).tally, new.tally) for key, old, new in pairs)
-        return set_p_value(tallies) < ALPHA
-
-    if as_run and shows_drop({}):
-        is_open = shows_drop({key: case for key, case in as_run.items() if key in accepted})
-        for pair in pairs:
-            if pair.key in as_run and (is_open or pair.key in accepted):
-                yield _left_to_a_person(pair, "lapsed", accepted)
-
-
-def _left_to_a_person(
-    pair: Pair, cause: Literal["edited", "lapsed"], accepted: Collection[str]
-) -> CheckedCase:
-    key, baseline, candidate = pair
-    return CheckedCase(
-        key=key,
-        state="accepted" if key in accepted else "unsettled",
-        cause="" if key in accepted else cause,
-        baseline_passes=baseline.passes,
-        baseline_runs=baseline.tally[1],
-        passes=candidate.passes,
-        runs=candidate.tally[1],
-        errors=candidate.errors,
-    )
+    If the drop goes when the accepted ones' failures count, the others are not listed.
+    """
+    if not as_run or set_p_value(_tallies(pairs, {})) >= ALPHA:
+        return []
+    waived = {key: case for key, case in as_run.items() if key in accepted}
+    is_settled = waived and set_p_value(_tallies(pairs, waived)) >= ALPHA
+    return [pair for pair in pairs if pair.key in (waived if is_settled else as_run)]
 
 
 def _always_passed(pair: Pair) -> bool:

@@ -1,7 +1,7 @@
 """A check's baseline: which runs it is made of, and whether its revision can still be run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -134,51 +134,59 @@ def _active(actor: User, candidate: Execution, fingerprints: Mapping[str, str]) 
     lapsed_in = {pk for pk, test in lapses if test in current}
     whole = [each for each in executions if not each.partial]
     latest = min(whole, key=lambda each: each.pk in lapsed_in, default=None)
-    results, read = _latest_runs(actor, executions, current, lapses)
-    shared = {key for key, _ in current & {(each.key, each.fingerprint) for each in results}}
+    lapsed = {test for _, test in lapses} & current
+    kept, as_run, read = _LatestRuns(), _LatestRuns(), []
+    for execution in executions:
+        if current <= kept.complete:
+            break
+        read.append(execution.pk)
+        runs = _runs_of(actor, execution)
+        kept.add(run for run in runs if (execution.pk, run.test) not in lapses)
+        as_run.add(run for run in runs if run.test in lapsed)
+    shared = {key for key, _ in current & kept.counts.keys()}
     if 2 * len(shared) < len(fingerprints):
         return Baseline([], revision=revision)
     columns = ("case__key", "version__fingerprint")
     in_latest = JobResult.objects.of(latest, actor).values_list(*columns) if latest else ()
     edited_or_removed = {(key, fingerprint) for key, fingerprint in in_latest if key not in shared}
     wanted = current | edited_or_removed
-    results = [result for result in results if (result.key, result.fingerprint) in wanted]
-    lapsed = {test for _, test in lapses} & current
-    as_run, _ = _latest_runs(actor, executions, lapsed)
-    as_run = [each for each in as_run if (each.key, each.fingerprint) in lapsed]
+    results = [result for result in kept.results if (result.key, result.fingerprint) in wanted]
     used = Execution.objects.filter(pk__in=read)
     later = used.alias(answered=ANSWERED_AT).filter(answered__gte=candidate.revision.created_at)
     is_doubtful = _took_over(candidate.revision, revision) and later.exists()
-    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful, as_run)
+    return Baseline(results, latest, revision, (MAY_BE_NEW_CODE,) * is_doubtful, as_run.results)
 
 
-def _latest_runs(
-    actor: User,
-    executions: list[Execution],
-    tests: set[Test],
-    left_out: Container[tuple[UUID, Test]] = (),
-) -> tuple[list[Result], list[UUID]]:
-    """The results, and the executions that were read until each of `tests` had enough."""
-    results: list[Result] = []
-    counted, runs = set(), Counter[Test]()
-    read: list[UUID] = []
-    for execution in executions:
-        complete = {test for test in runs if runs[test] >= BASELINE_RUNS}
-        if tests <= complete:
-            break
-        read.append(execution.pk)
-        columns = ("case__key", "version__fingerprint", "outcome", "transcript")
-        for *row, answer in JobResult.objects.of(execution, actor).values_list(*columns):
-            result = Result(*row)
-            test = (result.key, result.fingerprint)
-            if test in complete or (execution.pk, test) in left_out:
-                continue
+class _Run(NamedTuple):
+    test: Test
+    outcome: str
+    transcript_id: UUID | None
+
+
+def _runs_of(actor: User, execution: Execution) -> list[_Run]:
+    columns = ("case__key", "version__fingerprint", "outcome", "transcript")
+    rows = JobResult.objects.of(execution, actor).values_list(*columns)
+    return [_Run((key, fingerprint), *rest) for key, fingerprint, *rest in rows]
+
+
+class _LatestRuns:
+    """Takes one execution's runs at a time, the latest first, until a test has enough."""
+
+    def __init__(self) -> None:
+        self.results: list[Result] = []
+        self.counts = Counter[Test]()
+        self.complete: set[Test] = set()
+        self._counted: set[tuple[UUID | None, Test]] = set()
+
+    def add(self, runs: Iterable[_Run]) -> None:
+        for test, outcome, answer in runs:
             # A re-score holds the same answers as its source.
-            if answer is None or (answer, test) not in counted:
-                counted.add((answer, test))
-                runs[test] += result.outcome in ("pass", "fail")
-                results.append(result)
-    return results, read
+            is_new = answer is None or (answer, test) not in self._counted
+            if is_new and test not in self.complete:
+                self._counted.add((answer, test))
+                self.counts[test] += outcome in ("pass", "fail")
+                self.results.append(Result(*test, outcome))
+        self.complete = {test for test, count in self.counts.items() if count >= BASELINE_RUNS}
 
 
 def _lapses(executions: list[Execution]) -> set[tuple[UUID, Test]]:
