@@ -81,7 +81,7 @@ def match_cases(
         unknown.discard(key)
     pairable = found.cases if unmatched else ()
     new = {key: case for case in pairable if (key := storable_text(case.key)) in unknown}
-    same = _same_input(existing, new, unmatched)
+    same = _same_input(new, unmatched)
     taken = set(same.values())
 
     matches.new = {key: case.input_text for key, case in new.items() if key not in same}
@@ -104,18 +104,19 @@ def _updated(
     for batch in batches(found.cases):
         keys = (storable_text(case.key) for case in batch)
         places = {set_keys.get(key, key): place for place, key in enumerate(keys)}
-        for old, content in _contents(existing, places):
-            batch[places[old]] = case = _merged(content, batch[places[old]], old, found)
-            if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
-                matches.changes.append(Change(old, case.input_text, changed))
+        # Ids first, or SQLite would walk the whole set in order for each batch.
+        ids = list(existing.filter(key__in=places).values_list("pk", flat=True))
+        for old, content in _contents(ids):
+            if (place := places.get(old)) is not None:
+                batch[place] = case = _merged(content, batch[place], old, found)
+                if len(matches.changes) < MOST_LISTED and (changed := _differences(content, case)):
+                    matches.changes.append(Change(old, case.input_text, changed))
         yield from batch
 
 
-def _contents(existing: TestCaseQuerySet, keys: Collection[str]) -> Iterator[tuple[str, Json]]:
-    for batch in batches(keys):
-        # In two steps, or SQLite would walk the whole set in order for each batch.
-        ids = list(existing.filter(key__in=batch).values_list("pk", flat=True))
-        rows = TestCase.objects.filter(pk__in=ids).in_order()
+def _contents(ids: Collection[UUID]) -> Iterator[tuple[str, Json]]:
+    for batch in batches(ids):
+        rows = TestCase.objects.filter(pk__in=batch).in_order()
         for row in large_rows(rows, ["key"], ["current__content"]):
             yield row["key"], row["current__content"]
 
@@ -124,14 +125,12 @@ def _has_made_key(case: Case) -> bool:
     return case.key.startswith(input_hash(case))
 
 
-def _same_input(
-    existing: TestCaseQuerySet, new: Mapping[str, Case], unmatched: Mapping[str, Stored]
-) -> dict[str, str]:
+def _same_input(new: Mapping[str, Case], unmatched: Mapping[str, Stored]) -> dict[str, str]:
     """Two cases that both have an id of the user's are two cases, whatever they ask."""
     texts = {storable_text(case.input_text) for case in new.values()} if unmatched else set()
     by_input: dict[str, list[tuple[str, bool]]] = defaultdict(list)
-    keys = [key for key, each in unmatched.items() if each.input in texts]
-    for key, content in _contents(existing, keys):
+    ids = [each.id for each in unmatched.values() if each.input in texts]
+    for key, content in _contents(ids):
         old = Case.model_validate(content | {"key": key})
         by_input[input_hash(old)].append((key, _has_made_key(old)))
     same = {}
