@@ -1,4 +1,4 @@
-"""Words the rows of an execution's results. A template takes several times as long to."""
+"""Formats the rows of an execution's results, which a template does several times slower."""
 
 from collections.abc import Iterable
 from functools import cache, partial

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from itertools import repeat
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -145,7 +144,7 @@ def read_suite(document: Any, path: Path, *, packed: bool = False) -> Suite:
     values.setdefault("label", identity.label)
     values |= _cases(document["cases"], path, agent if isinstance(agent, AnswerColumns) else None)
     with located(str(path)):
-        loaded = map(load_case_functions, values["cases"], repeat(path.parent))
+        loaded = (load_case_functions(case, path.parent) for case in values["cases"])
         cases = pack_cases(loaded) if packed else list(loaded)
     # They are valid already, and validating them again would unpack them.
     values["cases"] = cases[:1]

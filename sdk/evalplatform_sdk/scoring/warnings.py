@@ -118,7 +118,7 @@ def find_warnings(
         and any(result.id == "injection" and not result.passed for result in score.functions),
         "unscaled": _looks_unscaled(entries, score),
     }
-    return list(filter(found.__getitem__, KINDS))
+    return [kind for kind in KINDS if found[kind]]
 
 
 def result_warnings(kinds: Iterable[str]) -> list[str]:
